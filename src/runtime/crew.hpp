@@ -1,0 +1,113 @@
+// The one mechanism behind threads, several devices, MPI ranks and cancellation.
+//
+// A task is a range of independent numbered pieces. Workers take runs of pieces in rising order, each at its own
+// pace, and turn them into small results. The calling thread combines the results in piece order.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "runtime/bytes.hpp"
+#include "runtime/devices.hpp"
+
+namespace tercet {
+
+struct PieceRange {
+  std::uint64_t first = 0;
+  std::uint64_t end = std::numeric_limits<std::uint64_t>::max();  ///< One past the last.
+
+  [[nodiscard]] std::uint64_t size() const { return end - first; }
+  bool operator==(const PieceRange&) const = default;
+};
+
+/// How many pieces a worker takes at once: `least` at first, then the multiple of `least`, up to `most`, that its
+/// measured pace does in `seconds`. A range is shorter only at the task's end, or where a failed device left a gap.
+struct Appetite {
+  std::uint64_t least = 1;
+  std::uint64_t most = 1;
+  double seconds = 0.05;
+};
+
+/// One CPU thread, or one stream of a GPU. Its calls never overlap, but may come from different threads.
+class Worker {
+ public:
+  virtual ~Worker() = default;
+
+  /// Prepares for a task, before the first of its pieces. The place for a device's known-answer check.
+  virtual Appetite begin(std::string_view task) = 0;
+
+  /// Returns the result of these pieces. Once `stop` is requested the result is discarded, so a long call should
+  /// return early with anything.
+  ///
+  /// A DeviceError, here or in begin(), retires the whole device with a warning and gives the pieces to the others;
+  /// it ends the task only if no device is left. Any other exception ends the task. Both reach Crew::run's caller.
+  virtual Bytes run(PieceRange pieces, const std::stop_token& stop) = 0;
+};
+
+using Workers = std::vector<std::unique_ptr<Worker>>;
+
+/// The workers for one device. Return `threads` of them for the CPU, and for a GPU as many as keep it busy (each
+/// has a host thread, so two with a stream each overlap their launches and copies).
+using WorkerFactory = std::function<Workers(const Device& device, int threads)>;
+
+/// How another MPI rank builds the same workers: it looks up `kind` among its RemoteKinds and gives it the set-up.
+struct RemotePlan {
+  std::string kind;  ///< Empty keeps the crew on this process: for a pipe, say, or data in memory.
+  std::function<Bytes()> setup;  ///< Called only when there are other ranks.
+};
+
+struct RemoteKind {
+  std::string kind;
+  std::function<WorkerFactory(std::string_view setup)> make_factory;
+};
+
+struct CrewPlan {
+  WorkerFactory make_workers;
+  Workload workload;
+  RemotePlan remote;
+};
+
+/// A finished range, as the combiner gets it.
+struct PieceResult {
+  PieceRange pieces;
+  std::string_view bytes;
+  std::string_view device;  ///< Who made it: "cpu", "cuda:0", "cuda:0@rank2".
+};
+
+/// Called on the calling thread, with ranges that follow one another. Returning false ends the task there.
+using Combiner = std::function<bool(const PieceResult&)>;
+
+enum class Outcome : std::uint8_t {
+  finished,   ///< Every piece was combined.
+  ended,      ///< The combiner returned false.
+  cancelled,  ///< Execution::stop was requested. What was combined is a whole prefix of the task.
+};
+
+/// The workers of every selected device and rank. It serves any number of tasks, one at a time.
+class Crew {
+ public:
+  Crew(const Execution& execution, const CrewPlan& plan);
+  ~Crew();
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+
+  /// This process's devices.
+  [[nodiscard]] const std::vector<Device>& devices() const;
+  /// All of them as text: "cuda:0", "cpu,cuda:0", "cuda:0 on 4 ranks".
+  [[nodiscard]] std::string description() const;
+
+  /// No worker is running when this returns or throws. Workers are held back while the results that wait for their
+  /// turn exceed 16 MiB. A lone worker runs on the calling thread.
+  Outcome run(std::string_view task, PieceRange pieces, const Combiner& combine);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tercet
