@@ -1,0 +1,101 @@
+// Belief-propagation decoders. An LLR is ln(P(bit = 0) / P(bit = 1)): positive means 0.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tercet/device.hpp"
+#include "tercet/ldpc/code.hpp"
+
+namespace tercet::ldpc {
+
+/// What a check sends to a bit, m being the least magnitude among its other inputs.
+enum class Rule : std::uint8_t {
+  spa,   ///< Sum-product (log-domain belief propagation).
+  ms,    ///< Min-sum: m.
+  nms,   ///< Normalised min-sum: factor * m.
+  oms,   ///< Offset min-sum: max(m - offset, 0).
+  scms,  ///< Self-corrected min-sum: m, after inputs that have just changed sign are erased.
+};
+
+enum class Schedule : std::uint8_t { flooding, layered };
+
+/// The order in which the layered schedule takes the rows of H.
+enum class LayerOrder : std::uint8_t {
+  natural,  ///< Rising.
+  grouped,  ///< Independent rows together, which a GPU needs for DVB and unstructured codes.
+};
+
+enum class Precision : std::uint8_t {
+  f32,
+  f16,      ///< Min-sum rules only.
+  i8,       ///< Min-sum rules only. The same LLRs give the same bits on every device.
+  fastest,  ///< For the min-sum rules f16 on a GPU and i8 elsewhere. Results name the one that was used.
+};
+
+inline constexpr int kMaxIterations = 10000;
+
+/// The defaults are the accurate decoder. An option that the rule or precision has no use for is a UsageError.
+struct DecoderOptions {
+  Rule rule = Rule::spa;
+  Schedule schedule = Schedule::flooding;
+  LayerOrder layer_order = LayerOrder::natural;
+  Precision precision = Precision::f32;
+  int iterations = 50;     ///< At most.
+  bool early_stop = true;  ///< Stop after the first iteration whose decisions satisfy every check.
+
+  std::optional<double> factor;  ///< nms: in (0, 1], by default 0.75. i8 rounds it to a multiple of 1/32.
+  std::optional<double> offset;  ///< oms: in LLR units, by default 0.5.
+  /// f32 and f16: the largest magnitude of an input LLR and of a check's message. By default 64 for spa, which allows
+  /// up to 80, and for the other rules 10^6 in f32 and 512 in f16.
+  std::optional<double> clip;
+
+  std::optional<int> llr_bits;      ///< i8: width of the input LLRs, 2 to 8.
+  std::optional<int> message_bits;  ///< i8: width of the checks' messages, 2 to 7. Posteriors have 8 bits.
+  /// i8: steps for one unit of LLR. By default a simulation fits it to each point, and a Decoder takes 4.
+  std::optional<double> llr_scale;
+
+  /// The fastest good decoder: layered normalised min-sum in grouped order and reduced precision.
+  static DecoderOptions fast();
+
+  bool operator==(const DecoderOptions&) const = default;
+};
+
+/// Where a Decoder writes. Leave empty what you do not need.
+struct DecodeOutput {
+  std::span<std::uint8_t> bits;         ///< n a frame: the decisions, 0 or 1.
+  std::span<float> posteriors;          ///< n a frame, in LLR units.
+  std::span<std::uint32_t> iterations;  ///< One a frame.
+  std::span<std::uint8_t> converged;    ///< One a frame: 1 if its decisions satisfy every check.
+};
+
+/// Decodes batches of frames. Use one from one thread at a time.
+class Decoder {
+ public:
+  /// Keeps a copy of `execution`. Throws UsageError for options that cannot be combined.
+  explicit Decoder(const Code& code, const DecoderOptions& options = {}, const Execution& execution = {});
+  ~Decoder();
+  Decoder(Decoder&&) noexcept;
+  Decoder& operator=(Decoder&&) noexcept;
+
+  [[nodiscard]] const Code& code() const;
+
+  /// Decodes any number of frames of n LLRs each, with 0 for a punctured bit. Infinities are welcome; a NaN is an
+  /// InputError that names its position. Warns, once, if no LLR is negative.
+  void decode(std::span<const float> llrs, const DecodeOutput& output);
+
+  /// As decode(), where all the spans are memory of one CUDA device, which does the work. Nothing is copied to the
+  /// host, and the results are in place on return.
+  void decode_cuda(std::span<const float> llrs, const DecodeOutput& output);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tercet::ldpc

@@ -1,0 +1,83 @@
+// What lies between encoder and decoder: which bits are sent, as which symbols, over which channel.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "tercet/ldpc/code.hpp"
+
+namespace tercet::ldpc {
+
+/// QAM is Gray-labelled as in 5G NR; 8PSK and APSK are those of DVB-S2.
+enum class Modulation : std::uint8_t { bpsk, qpsk, psk8, apsk16, apsk32, qam16, qam64, qam256, qam1024 };
+
+enum class Demapper : std::uint8_t { exact, max_log };
+
+enum class Channel : std::uint8_t {
+  awgn,
+  rayleigh,  ///< Flat fading of unit mean power, known to the receiver, and then AWGN.
+  bsc,       ///< Binary symmetric channel.
+  bec,       ///< Binary erasure channel.
+};
+
+/// The most bits sent for one frame.
+inline constexpr std::uint32_t kMaxSentBits = 1U << 25;
+
+struct LinkOptions {
+  Modulation modulation = Modulation::bpsk;
+  Demapper demapper = Demapper::exact;
+  Channel channel = Channel::awgn;
+  /// Rayleigh: how many symbols in a row share a gain; 0 for a whole frame.
+  std::uint32_t fading_block = 1;
+
+  /// K. The code's information bits after the first K are zeros that both ends know, and are not sent: shortening,
+  /// or NR's fillers.
+  std::optional<std::uint32_t> info_bits;
+  /// E, for one transmission. The bits that may be sent form a circular buffer, so a smaller E leaves out the last
+  /// of them and a larger one repeats the first.
+  std::optional<std::uint32_t> sent_bits;
+  /// Columns that are never sent, besides the code's own.
+  std::vector<std::uint32_t> punctured;
+
+  /// NR: one transmission for each of these versions (0 to 3), whose LLRs are added. Empty means version 0 alone.
+  std::vector<int> redundancy_versions;
+  /// NR: the length of the circular buffer, for limited-buffer rate matching.
+  std::optional<std::uint32_t> buffer_bits;
+  /// The row-column bit interleaver of NR, with a row for each bit of a symbol. By default only NR codes have it.
+  std::optional<bool> interleave;
+
+  bool operator==(const LinkOptions&) const = default;
+};
+
+/// The 5G NR code (base graph and lifting size) for K information bits, CRC included, sent as E bits.
+Code nr_code(std::uint32_t info_bits, std::uint32_t sent_bits);
+
+/// Which column of the codeword each sent bit is: puncturing, shortening, repetition and interleaving in one map.
+class RateMatcher {
+ public:
+  /// Throws UsageError for options that do not fit the code.
+  explicit RateMatcher(const Code& code, const LinkOptions& options = {});
+
+  /// The columns that carry the K information bits.
+  [[nodiscard]] std::span<const std::uint32_t> data_columns() const { return data_columns_; }
+  /// The columns that are known zeros.
+  [[nodiscard]] std::span<const std::uint32_t> known_columns() const { return known_columns_; }
+  /// For each sent bit, over all transmissions and in the order of sending, its column.
+  [[nodiscard]] std::span<const std::uint32_t> sent_columns() const { return sent_columns_; }
+
+  /// The bits to send for any number of codewords.
+  [[nodiscard]] std::vector<std::uint8_t> select(std::span<const std::uint8_t> codewords) const;
+  /// The decoder's input for any number of received frames: repeats are added, an unsent bit gets 0 and a known one
+  /// infinity.
+  [[nodiscard]] std::vector<float> combine(std::span<const float> received) const;
+
+ private:
+  std::uint32_t length_;
+  std::vector<std::uint32_t> data_columns_;
+  std::vector<std::uint32_t> known_columns_;
+  std::vector<std::uint32_t> sent_columns_;
+};
+
+}  // namespace tercet::ldpc

@@ -1,0 +1,165 @@
+// Monte-Carlo error rates: random data, encoder, link, decoder and counting, all on the chosen devices.
+//
+// Data and noise are a function of seed, point and frame index, and a point always counts frames 0, 1, 2, ... up to
+// its last. So on one kind of device the counts do not depend on threads, batches, ranks or interruptions.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tercet/device.hpp"
+#include "tercet/ldpc/code.hpp"
+#include "tercet/ldpc/decoder.hpp"
+#include "tercet/ldpc/link.hpp"
+
+namespace tercet::ldpc {
+
+/// What the value of a point is. BSC and BEC take a probability, the other channels a ratio in dB.
+enum class Axis : std::uint8_t { ebn0_db, esn0_db, probability };
+
+inline constexpr std::size_t kMaxPoints = 10000;
+
+/// A point ends at the first of these limits that it reaches.
+struct StopRule {
+  std::uint64_t errors = 100;            ///< Frame errors; 0 for no such limit.
+  std::optional<std::uint64_t> frames;   ///< By default 10^9.
+  std::optional<double> seconds;
+  std::optional<double> min_fer;  ///< The sweep ends after a point whose FER is below this.
+  std::optional<double> min_ber;  ///< The same for the BER.
+};
+
+struct SimulationOptions {
+  DecoderOptions decoder;
+  LinkOptions link;
+  Axis axis = Axis::ebn0_db;
+  std::vector<double> points;
+  StopRule stop;
+  std::uint64_t seed = 1;
+  /// Send the all-zero word and need no encoder; only with BPSK or QPSK. A posterior of 0 then counts as an error.
+  bool zero_word = false;
+  /// A result file, saved as the run goes. If it exists its counts are carried on; if it was made under other
+  /// conditions that is an InputError, and the file is left as it is.
+  std::filesystem::path output;
+};
+
+/// Everything but the seed that decides the counts. Defaults are written out.
+struct Conditions {
+  std::string code;    ///< Its name.
+  std::string sha256;  ///< Of H.
+  std::uint32_t n = 0;
+  std::uint32_t info_bits = 0;  ///< K
+  std::uint32_t sent_bits = 0;  ///< E, over all transmissions.
+  DecoderOptions decoder;
+  LinkOptions link;
+  Axis axis = Axis::ebn0_db;
+  bool zero_word = false;
+
+  [[nodiscard]] double rate() const { return static_cast<double>(info_bits) / sent_bits; }
+  bool operator==(const Conditions&) const = default;
+};
+
+enum class Ending : std::uint8_t { running, errors, frames, seconds, interrupted, merged };
+
+struct FailedFrame {
+  std::uint64_t seed = 0;
+  std::uint64_t index = 0;
+  std::uint32_t bit_errors = 0;
+  bool undetected = false;
+
+  bool operator==(const FailedFrame&) const = default;
+};
+
+/// An estimate and its 95% confidence interval.
+struct Estimate {
+  double value = 0;
+  double low = 0;
+  double high = 0;
+};
+
+inline constexpr std::size_t kMaxLoggedFailures = 1000;
+
+/// The counts at one point. Errors are counted on the K information bits.
+struct PointResult {
+  double value = 0;  ///< On the run's axis.
+  std::optional<double> ebn0_db;
+  std::optional<double> esn0_db;
+  std::uint32_t info_bits = 0;
+
+  std::uint64_t frames = 0;
+  std::uint64_t frame_errors = 0;
+  std::uint64_t undetected_errors = 0;  ///< Frame errors whose decisions satisfy every check.
+  std::uint64_t bit_errors = 0;
+  double bit_errors_squared = 0;                   ///< The sum over frames of the square of their bit errors.
+  std::vector<std::uint64_t> iteration_histogram;  ///< [i]: the frames that took i iterations.
+  std::vector<FailedFrame> failed_frames;          ///< The first kMaxLoggedFailures.
+
+  std::optional<double> llr_scale;      ///< i8: steps for one unit of LLR.
+  std::optional<double> clipped_share;  ///< i8: the share of received LLRs that were clipped, from a sample.
+
+  Ending ended_by = Ending::running;
+  double seconds = 0;                     ///< Wall time.
+  std::optional<double> decoder_seconds;  ///< The decoder's part of it; none where the chain is one kernel.
+  std::string device;
+
+  /// With the Clopper-Pearson interval; without errors, `high` is the one-sided bound.
+  [[nodiscard]] Estimate fer() const;
+  /// The interval takes frames, not bits, as independent.
+  [[nodiscard]] Estimate ber() const;
+  [[nodiscard]] double mean_iterations() const;
+};
+
+/// A run, or the sum of several. It is what a result file holds.
+struct Results {
+  Conditions conditions;
+  std::vector<std::uint64_t> seeds;  ///< More than one after a merge.
+  std::vector<PointResult> points;
+
+  /// Throws InputError for anything but a sound result file.
+  static Results load(const std::filesystem::path& path);
+  /// Replaces the file atomically.
+  void save(const std::filesystem::path& path) const;
+};
+
+/// Called on the calling thread as a point's counts grow, with Ending::running, and once more when the point ends.
+using PointCallback = std::function<void(const Conditions&, const PointResult&)>;
+
+/// Simulates options.points in their order. A requested stop saves options.output and throws Cancelled.
+Results simulate(const Code& code, const SimulationOptions& options, const Execution& execution = {},
+                 const PointCallback& on_point = {});
+
+struct Threshold {
+  Estimate value;   ///< On the run's axis.
+  Results results;  ///< The points that the search took.
+};
+
+/// Searches for the point at which the FER is `target_fer`, starting at options.points[0] if there is one.
+/// options.stop.errors sets the precision.
+Threshold find_threshold(const Code& code, const SimulationOptions& options, double target_fer,
+                         const Execution& execution = {}, const PointCallback& on_point = {});
+
+/// Adds up runs. Throws InputError unless their conditions are the same and their seeds all differ.
+Results merge(std::span<const Results> runs);
+
+/// One frame of a simulation, in full. The first four vectors have an entry for each column.
+struct Replay {
+  std::vector<std::uint8_t> codeword;
+  std::vector<float> llrs;  ///< From the channel, before any quantising.
+  std::vector<std::uint8_t> decisions;
+  std::vector<float> posteriors;
+  std::vector<std::uint32_t> wrong_columns;
+  std::vector<std::uint32_t> unsatisfied_checks;
+  std::uint32_t bit_errors = 0;  ///< Among the information bits.
+  std::uint32_t iterations = 0;
+  bool converged = false;
+};
+
+/// Runs frame `index` of options.points[0] again. Use the kind of device on which it failed.
+Replay replay(const Code& code, const SimulationOptions& options, std::uint64_t index,
+              const Execution& execution = {});
+
+}  // namespace tercet::ldpc
