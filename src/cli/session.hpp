@@ -36,6 +36,7 @@ int interrupted_status();
 
 /// Results, to standard output. Both first clear the status line. A failed write throws FileError.
 void print(std::string_view text);
+void flush_output();
 /// Adds the line end, and flushes.
 void print_line(std::string_view text);
 

@@ -1,0 +1,75 @@
+// The program: it gathers the engines' commands, runs one, and turns exceptions into messages and exit statuses.
+#include <filesystem>
+#include <new>
+
+#include "cli/engine.hpp"
+#include "cli/session.hpp"
+#include "runtime/cluster.hpp"
+
+namespace tercet::cli {
+namespace {
+
+int run_command(const std::vector<Engine>& engines, std::vector<std::string> arguments) {
+  CommandLine line("tercet", "MD6 hashing, LDPC simulation and Mersenne trial factoring, on CPUs and GPUs",
+                   "tercet " + std::string(version()));
+  Command root = line.root();
+  for (const Engine& engine : engines) {
+    engine.add_commands(root);
+    if (engine.rewrite_arguments && !arguments.empty() && arguments.front() == engine.name) {
+      arguments.erase(arguments.begin());
+      engine.rewrite_arguments(arguments);
+      arguments.insert(arguments.begin(), engine.name);
+    }
+  }
+  add_devices_command(root);
+  add_selftest_command(root, engines);
+  add_bench_command(root, engines);
+  root.examples({"tercet md6 big.iso", "tercet ldpc sim wifi-648-1/2 --ebn0 1:2.5:0.5",
+                 "tercet mersenne factor 50804297 1 60", "tercet ldpc sim --help"});
+
+  const int status = line.run(std::move(arguments));
+  clear_status();
+  flush_output();
+  return status;
+}
+
+void serve_rank_0(Cluster& cluster, const std::vector<Engine>& engines) {
+  std::vector<RemoteKind> kinds;
+  for (const Engine& engine : engines)
+    kinds.insert(kinds.end(), engine.remote_kinds.begin(), engine.remote_kinds.end());
+  stop_on_signals();  // rank 0 gets the same signal, saves its work, and then lets us go
+  cluster.serve(kinds);
+}
+
+int run_program(int argc, char** argv) {
+  std::unique_ptr<Cluster> cluster;  // outlives the handlers: mpirun drops what is printed after the ranks have left
+  try {
+    const std::vector<Engine> engines = {TERCET_ENGINES};
+    cluster = Cluster::join();
+    if (cluster && cluster->rank() != 0) {
+      serve_rank_0(*cluster, engines);
+      return 0;
+    }
+    std::vector<std::string> arguments(argv + 1, argv + argc);
+    if (std::filesystem::path(argv[0]).filename() == "md6sum") arguments.insert(arguments.begin(), "md6");
+    return run_command(engines, std::move(arguments));
+  } catch (const UsageError& error) {
+    print_error(error.what());
+    return 2;
+  } catch (const Cancelled& error) {
+    print_error(error.what());
+    return interrupted_status();
+  } catch (const std::bad_alloc&) {
+    print_error("out of memory");
+  } catch (const std::exception& error) {
+    print_error(error.what());
+  }
+  // Rank 0 would wait for ever for a rank that left politely; without MPI's farewell, mpirun ends the job.
+  if (cluster && cluster->rank() != 0) std::_Exit(1);
+  return 1;
+}
+
+}  // namespace
+}  // namespace tercet::cli
+
+int main(int argc, char** argv) { return tercet::cli::run_program(argc, argv); }

@@ -1,0 +1,30 @@
+// Where the workers of one task get their pieces: the ledger itself, or on another rank, the line to it.
+#pragma once
+
+#include <exception>
+#include <optional>
+
+#include "runtime/crew.hpp"
+
+namespace tercet {
+
+struct Finished {
+  Bytes bytes;
+  double seconds = 0;
+};
+
+/// Each worker has a slot, and holds at most one range. Any thread may call.
+class Dispenser {
+ public:
+  virtual ~Dispenser() = default;
+
+  /// Hands in the range that the slot held, if any, and waits for its next. Nothing means that the worker is done.
+  virtual std::optional<PieceRange> exchange(std::size_t slot, const Appetite& appetite,
+                                             std::optional<Finished> finished) = 0;
+  /// The worker threw, and is done.
+  virtual void fail(std::size_t slot, const std::exception_ptr& error) = 0;
+  /// Requested once no result is wanted any more.
+  [[nodiscard]] virtual std::stop_token stop_token() const = 0;
+};
+
+}  // namespace tercet

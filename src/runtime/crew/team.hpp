@@ -1,0 +1,34 @@
+// The workers of one process, and the threads that they run on.
+#pragma once
+
+#include <thread>
+
+#include "runtime/crew/dispenser.hpp"
+
+namespace tercet {
+
+class Team {
+ public:
+  /// Selects the devices and makes their workers. Slots are numbered from 0 in the order of the devices.
+  Team(const Execution& execution, const Workload& workload, WorkerFactory make_workers);
+
+  [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
+  /// For each slot, an index into devices().
+  [[nodiscard]] const std::vector<std::uint32_t>& slot_devices() const { return slot_devices_; }
+
+  /// Works until the dispenser has no more for this slot.
+  void work(std::size_t slot, std::string_view task, Dispenser& dispenser);
+
+  /// Sets every worker going. Destroying the result waits for them.
+  [[nodiscard]] std::vector<std::jthread> start(std::string_view task, Dispenser& dispenser);
+
+ private:
+  void work_on_cpu_threads(const std::vector<std::size_t>& slots, std::string_view task, Dispenser& dispenser);
+
+  WorkerFactory factory_;  // kept, since it may own what the workers refer to
+  std::vector<Device> devices_;
+  Workers workers_;
+  std::vector<std::uint32_t> slot_devices_;
+};
+
+}  // namespace tercet

@@ -1,0 +1,7 @@
+#include "tercet/device.hpp"
+
+namespace tercet {
+
+std::string_view version() { return TERCET_VERSION; }
+
+}  // namespace tercet
