@@ -86,12 +86,12 @@ int compute_capability(cl_device_id device) {
 }
 
 std::string bus_id(cl_device_id device) {
-  if (compute_capability(device) != 0) {
-    return format_bus_id(info<cl_uint>(device, kNvidiaPciDomain), info<cl_uint>(device, kNvidiaPciBus),
-                         info<cl_uint>(device, kNvidiaPciSlot) >> 3);  // the low bits are the function
+  using PciAddress = std::array<cl_uint, 4>;  // domain, bus, device, function
+  auto address = info<PciAddress>(device, kPciBusInfo);
+  if (address == PciAddress{}) {
+    address = {info<cl_uint>(device, kNvidiaPciDomain), info<cl_uint>(device, kNvidiaPciBus),
+               info<cl_uint>(device, kNvidiaPciSlot)};
   }
-  using PciAddress = std::array<cl_uint, 4>;
-  const auto address = info<PciAddress>(device, kPciBusInfo);
   return address == PciAddress{} ? "" : format_bus_id(address[0], address[1], address[2]);
 }
 
