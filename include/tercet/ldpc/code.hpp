@@ -111,6 +111,9 @@ class Code {
   /// Throws UsageError if the sizes disagree, a byte is no bit, or there is no encoder.
   void encode(std::span<const std::uint8_t> messages, std::span<std::uint8_t> codewords) const;
   [[nodiscard]] std::vector<std::uint8_t> encode(std::span<const std::uint8_t> messages) const;
+  /// As encode(), where both spans are memory of one CUDA device, which does the work. No frame is copied to the host,
+  /// and the codewords are in place on return.
+  void encode_cuda(std::span<const std::uint8_t> messages, std::span<std::uint8_t> codewords) const;
   /// Whether these n bits, one to a byte, satisfy every check.
   [[nodiscard]] bool is_codeword(std::span<const std::uint8_t> bits) const;
 

@@ -1,0 +1,69 @@
+// What a Code holds, for the files of this folder.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "ldpc/code/encoding_plan.hpp"
+#include "tercet/ldpc/code.hpp"
+
+namespace tercet::ldpc {
+
+// A value made on first use, by whichever thread comes first. If making it throws, the next use tries again.
+template <typename T>
+class Lazy {
+ public:
+  template <typename Make>
+  const T& get(Make make) {
+    if (!ready_.load(std::memory_order_acquire)) {
+      const std::scoped_lock lock(mutex_);
+      if (!ready_.load(std::memory_order_relaxed)) value_ = make();
+      ready_.store(true, std::memory_order_release);
+    }
+    return value_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::atomic<bool> ready_ = false;
+  T value_;
+};
+
+struct ColumnLists {
+  std::vector<std::uint32_t> starts;
+  std::vector<std::uint32_t> rows;
+  std::vector<std::uint32_t> edges;
+};
+
+struct Encoder {
+  std::vector<std::uint32_t> information_positions;
+  std::optional<EncodingPlan> plan;
+};
+
+struct Code::Data {
+  std::string name;
+  std::uint32_t n = 0;
+  std::vector<std::uint32_t> row_starts;
+  std::vector<std::uint32_t> row_columns;
+  std::vector<std::uint32_t> punctured;
+
+  Lazy<ColumnLists> columns;
+  Lazy<std::optional<QuasiCyclic>> quasi_cyclic;
+  Lazy<std::string> sha256;
+  Lazy<Encoder> encoder;
+};
+
+struct CodeInternals {
+  static const ColumnLists& columns(const Code& code);
+  static const Encoder& encoder(const Code& code);
+};
+
+// Throws UsageError unless a matrix of this size is within the limits, and not empty.
+void check_matrix_size(std::uint64_t m, std::uint64_t n, std::uint64_t edges);
+
+std::optional<QuasiCyclic> find_circulants(const Code& code);
+// Whether no block is a sum of several circulants.
+bool has_single_circulants(const QuasiCyclic& blocks);
+
+}  // namespace tercet::ldpc
