@@ -1,0 +1,117 @@
+// Bits and LLRs as text. A line may be of any length, so the text is read a word at a time.
+#include <fmt/core.h>
+
+#include "ldpc/codec/frame_files.hpp"
+#include "runtime/text.hpp"
+#include "tercet/error.hpp"
+
+namespace tercet::ldpc {
+namespace {
+
+// Any other arrangement than the three of FrameFormat::text is refused: it may be frames in columns, or frames of
+// another code, and reading on would give wrong frames without a sign.
+class TextValues final : public ValueSource {
+ public:
+  TextValues(std::streambuf& in, std::string name, FrameShape shape) : in_(in), name_(std::move(name)), shape_(shape) {
+    std::string mark;
+    while (mark.size() < 3 && in_.sgetc() >= 0x80) mark += static_cast<char>(in_.sbumpc());
+    if (!without_bom(mark, name_).empty()) refuse_word(mark);
+  }
+
+  std::size_t read(std::span<float> values) override {
+    std::size_t count = 0;
+    for (; count < values.size() && find_word(); ++count) {
+      values[count] = shape_.bits ? next_bit() : next_number();
+      ++line_values_;
+    }
+    return count;
+  }
+
+ private:
+  static constexpr int kEnd = std::streambuf::traits_type::eof();
+  static constexpr std::size_t kLongestWord = 400;  // DBL_MAX, as %f prints it, has 316 characters
+
+  static bool ends_line(int c) { return c == '\n' || c == '\r' || c == kEnd; }
+  static bool ends_word(int c) {
+    return ends_line(c) || c == ' ' || c == '\t' || c == ',' || c == ';' || c == '#' || c == '%';
+  }
+
+  [[noreturn]] void fail(std::string_view cause) const {
+    throw InputError(fmt::format("{}:{}: {}", name_, line_number_, cause));
+  }
+
+  [[noreturn]] void refuse_word(std::string_view word) const {
+    const std::string shown = excerpt(word);
+    fail(fmt::format("{} is not {}{}", shown, shape_.bits ? "a bit" : "a number",
+                     shown.find("\\x") == std::string::npos ? "" : "; for binary data, name the input format"));
+  }
+
+  // Skips to the next word, if there is one.
+  bool find_word() {
+    bool comma = false;
+    bool other_gap = false;
+    for (int c = in_.sgetc(); ends_word(c); c = in_.sgetc()) {
+      if (ends_line(c)) end_line();
+      if (c == kEnd) return false;
+      in_.sbumpc();
+      if (c == '\n' || (c == '\r' && in_.sgetc() != '\n')) ++line_number_;
+      while ((c == '#' || c == '%') && !ends_line(in_.sgetc())) in_.sbumpc();
+      (c == ',' ? comma : other_gap) = true;
+    }
+    if (line_values_ != 0) {
+      bare_comma_seen_ |= comma && !other_gap;
+      gap_without_comma_seen_ |= other_gap && !comma;
+      if (bare_comma_seen_ && gap_without_comma_seen_) {
+        fail("commas are mixed with other separators; if they are decimal commas, write points");
+      }
+    }
+    return true;
+  }
+
+  void end_line() {
+    if (line_values_ == 0) return;
+    const bool first_line = width_ == 0;
+    if (first_line) width_ = line_values_;
+    const bool fits = first_line ? width_ == 1 || width_ % shape_.length == 0
+                                 : line_values_ == width_ && (width_ == 1 || width_ == shape_.length);
+    if (!fits) {
+      fail(fmt::format("this line has {} values{}, but a frame has {}; put one frame or one value on each line",
+                       line_values_, line_values_ == width_ ? "" : fmt::format(" and the first {}", width_),
+                       shape_.length));
+    }
+    line_values_ = 0;
+  }
+
+  // Bits need no separator, so digits are taken one at a time; but "1.0" and "0.000e+00" are one bit each.
+  float next_bit() {
+    const int digit = in_.sgetc();
+    if (digit != '0' && digit != '1') return next_number();
+    return in_.snextc() == '.' ? next_number(std::string(1, static_cast<char>(digit))) : digit == '1' ? 1.0F : 0.0F;
+  }
+
+  float next_number(const std::string& start = {}) {
+    word_ = start;
+    while (!ends_word(in_.sgetc()) && word_.size() < kLongestWord) word_ += static_cast<char>(in_.sbumpc());
+    const auto value = word_.size() < kLongestWord ? parse_number<double>(word_) : std::nullopt;
+    if (!value || (shape_.bits && *value != 0 && *value != 1)) refuse_word(word_);
+    return static_cast<float>(*value);
+  }
+
+  std::streambuf& in_;
+  std::string name_;
+  FrameShape shape_;
+  std::string word_;
+  std::uint64_t line_number_ = 1;
+  std::uint64_t line_values_ = 0;
+  std::uint64_t width_ = 0;  // values on the first line that has any
+  bool bare_comma_seen_ = false;
+  bool gap_without_comma_seen_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<ValueSource> text_values(std::streambuf& in, const std::string& name, FrameShape shape) {
+  return std::make_unique<TextValues>(in, name, shape);
+}
+
+}  // namespace tercet::ldpc
