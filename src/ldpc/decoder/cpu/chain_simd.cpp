@@ -1,0 +1,244 @@
+#include <algorithm>
+#include <limits>
+
+#include "ldpc/code/encoding_plan.hpp"
+#include "ldpc/decoder/cpu/chain.hpp"
+#include "runtime/simd.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ldpc/decoder/cpu/chain_simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "ldpc/decoder/cpu/random-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tercet::ldpc::HWY_NAMESPACE {
+namespace {
+
+constexpr std::uint32_t kMostSymbolBits = 5;
+
+constexpr std::uint32_t whole_blocks(std::uint32_t words) { return (words + 3) / 4 * 4; }
+
+/// The sent bits of a group.
+class GroupBits {
+ public:
+  GroupBits(const SlicedCodewords& codewords, std::uint64_t first_frame)
+      : codewords_(codewords.data()), shift_(first_frame % kSlicedFrames) {}
+
+  /// A column's bits for the frames from `frame` on, as sign bits.
+  [[nodiscard]] HWY_INLINE Floats signs(std::uint32_t column, std::uint32_t frame) const {
+    const Words bits = Set(kWords, static_cast<std::uint32_t>(codewords_[column] >> shift_));
+    return And(BitCast(kFloats, bits << (Set(kWords, 31 - frame) - Iota(kWords, 0))), SignBit(kFloats));
+  }
+
+  [[nodiscard]] HWY_INLINE Floats slot_signs(std::uint32_t column, std::uint32_t frame) const {
+    return column == kIdleSlot ? Zero(kFloats) : signs(column, frame);
+  }
+
+ private:
+  const std::uint64_t* codewords_;
+  std::uint64_t shift_;
+};
+
+void fill_unsent(std::span<const ColumnKind> kinds, LlrRow* llrs) {
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    if (kinds[i] == ColumnKind::sent) continue;
+    llrs[i].fill(kinds[i] == ColumnKind::known ? std::numeric_limits<float>::infinity() : 0.0F);
+  }
+}
+
+void transmit_direct(const LinkPlan& link, const ChannelPoint& point, const GroupStream& noise, const GroupBits bits,
+                     const LlrSink& sink) {
+  const Floats mean = all(2 / (point.sigma * point.sigma));
+  const Floats deviation = all(2 / point.sigma);
+  const auto columns = static_cast<std::uint32_t>(link.column_kinds.size());
+  std::array<LlrRow, kChunkRows> llrs;
+  for (std::uint32_t first = 0; first < columns; first += kChunkRows) {
+    const std::uint32_t count = std::min(kChunkRows, columns - first);
+    const std::uint32_t sent = link.column_slot_starts[first + count] - link.column_slot_starts[first];
+    if (sent > 0) {
+      noise.normals(first, std::span(llrs).first(whole_blocks(count)));
+      for (std::uint32_t frame = 0; frame < kGroupFrames; frame += kFloatLanes) {
+        for (std::uint32_t i = 0; i < count; ++i) {
+          float* const llr = &llrs[i][frame];
+          Store(fused(deviation, Load(kFloats, llr), Xor(mean, bits.signs(first + i, frame))), kFloats, llr);
+        }
+      }
+    }
+    if (sent < count) fill_unsent(std::span(link.column_kinds).subspan(first, count), llrs.data());
+    sink(first, std::span(llrs).first(count));
+  }
+}
+
+HWY_INLINE void add_slot(Floats llrs, std::uint32_t column, std::uint32_t frame, LlrRow* sums) {
+  if (column != kIdleSlot) Store(Load(kFloats, &sums[column][frame]) + llrs, kFloats, &sums[column][frame]);
+}
+
+/// BSC and BEC.
+void transmit_bits(const LinkPlan& link, const ChannelPoint& point, const GroupStream& noise, const GroupBits bits,
+                   LlrRow* sums) {
+  const auto slots = static_cast<std::uint32_t>(link.slot_columns.size());
+  std::array<WordRow, kChunkRows> words;
+  for (std::uint32_t slot = 0; slot < slots; ++slot) {
+    if (slot % kChunkRows == 0) noise.words(slot, words);
+    const std::uint32_t column = link.slot_columns[slot];
+    for (std::uint32_t frame = 0; frame < kGroupFrames; frame += kFloatLanes) {
+      const auto hit = RebindMask(kFloats, Load(kWords, &words[slot % kChunkRows][frame]) < Set(kWords, point.threshold));
+      const Floats clean = Xor(all(point.hard_llr), bits.slot_signs(column, frame));
+      add_slot(IfThenElse(hit, link.channel == Channel::bsc ? Neg(clean) : Zero(kFloats), clean), column, frame, sums);
+    }
+  }
+}
+
+/// The LLR of the label bit `mask`, from the metric of each label.
+Floats demap(std::span<const Floats> metrics, std::uint32_t mask, Demapper demapper) {
+  std::array<Floats, 2> best{metrics[0], metrics[mask]};
+  if (metrics.size() == 2) return best[0] - best[1];
+  for (std::uint32_t label = 0; label < metrics.size(); label = (label + mask + 1) & ~mask) {
+    best = {Max(best[0], metrics[label]), Max(best[1], metrics[label | mask])};
+  }
+  if (demapper == Demapper::max_log) return best[0] - best[1];
+  std::array<Floats, 2> sums{Zero(kFloats), Zero(kFloats)};
+  for (std::uint32_t label = 0; label < metrics.size(); label = (label + mask + 1) & ~mask) {
+    sums = {sums[0] + exp_negative(best[0] - metrics[label]), sums[1] + exp_negative(best[1] - metrics[label | mask])};
+  }
+  return (best[0] - best[1]) + log_ratio(sums[0], sums[1]);
+}
+
+/// Sends one symbol, whose slots are `columns`, for the frames from `frame` on.
+void transmit_symbol(const LinkPlan& link, float sigma, const std::uint32_t* columns, const GroupBits bits,
+                     const LlrRow* samples, Floats gain, std::uint32_t frame, LlrRow* sums) {
+  const Constellation& shape = link.constellation;
+  Words label = Zero(kWords);
+  for (std::uint32_t bit = 0; bit < shape.bits; ++bit) {
+    label = label + label + hn::ShiftRight<31>(BitCast(kWords, bits.slot_signs(columns[bit], frame)));
+  }
+  const Ints first_coordinate = BitCast(kInts, shape.dimensions == 2 ? label + label : label);
+
+  // The metrics leave out -|y|^2, which is the same for all labels and would only cost digits.
+  std::array<Floats, 1U << kMostSymbolBits> room;
+  const std::span<Floats> metrics = std::span(room).first(1U << shape.bits);
+  for (std::uint32_t d = 0; d < shape.dimensions; ++d) {
+    const float* const coordinates = shape.points.data() + d;
+    const Floats sent = GatherIndex(kFloats, coordinates, first_coordinate);
+    const Floats received = fused(all(sigma), Load(kFloats, &samples[d][frame]), gain * sent);
+    const Floats linear = gain * received * all(1 / (sigma * sigma));
+    const Floats quadratic = gain * gain * all(-0.5F / (sigma * sigma));
+    for (std::size_t i = 0; i < metrics.size(); ++i) {
+      const Floats x = all(coordinates[i * shape.dimensions]);
+      metrics[i] = fused(fused(quadratic, x, linear), x, d == 0 ? Zero(kFloats) : metrics[i]);
+    }
+  }
+  for (std::uint32_t bit = 0; bit < shape.bits; ++bit) {
+    add_slot(demap(metrics, 1U << (shape.bits - 1 - bit), link.demapper), columns[bit], frame, sums);
+  }
+}
+
+/// AWGN and Rayleigh.
+void transmit_symbols(const LinkPlan& link, const ChannelPoint& point, const GroupStream& noise,
+                      const GroupStream& fading, const GroupBits bits, LlrRow* sums) {
+  const Constellation& shape = link.constellation;
+  const auto symbols = static_cast<std::uint32_t>(link.slot_columns.size() / shape.bits);
+  std::array<LlrRow, kChunkRows> samples;
+  std::array<WordRow, 4> gain_words;
+  LlrRow gains;
+  gains.fill(1);
+  for (std::uint32_t symbol = 0; symbol < symbols; ++symbol) {
+    const std::uint32_t sample = symbol * shape.dimensions;
+    if (sample % kChunkRows == 0) noise.normals(sample, samples);
+    if (link.channel == Channel::rayleigh && symbol % link.symbols_per_gain == 0) {
+      const std::uint32_t gain = symbol / link.symbols_per_gain;
+      if (gain % 4 == 0) fading.words(gain, gain_words);
+      for (std::uint32_t frame = 0; frame < kGroupFrames; frame += kFloatLanes) {
+        Store(Sqrt(exponential_sample(Load(kWords, &gain_words[gain % 4][frame]))), kFloats, &gains[frame]);
+      }
+    }
+    for (std::uint32_t frame = 0; frame < kGroupFrames; frame += kFloatLanes) {
+      transmit_symbol(link, point.sigma, &link.slot_columns[std::size_t{symbol} * shape.bits], bits,
+                      &samples[sample % kChunkRows], Load(kFloats, &gains[frame]), frame, sums);
+    }
+  }
+}
+
+}  // namespace
+
+void draw_data(const LinkPlan& link, const ChannelPoint& point, std::uint64_t batch, SlicedCodewords& codewords) {
+  static_assert(kSlicedFrames == 2 * kFramesPerDataWord);
+  const Philox philox(point.key);
+  const auto count = static_cast<std::uint32_t>(link.data_columns.size());
+  for (std::uint32_t first = 0; first < count; first += 4 * kFloatLanes) {
+    HWY_ALIGN std::array<std::array<std::uint32_t, 4 * kFloatLanes>, 2> halves;
+    for (std::uint32_t half = 0; half < 2; ++half) {
+      const std::uint64_t unit = 2 * batch + half;
+      const Philox::Block block =
+          philox({Iota(kWords, first / 4), Set(kWords, static_cast<std::uint32_t>(RandomStream::data)),
+                  Set(kWords, static_cast<std::uint32_t>(unit)), Set(kWords, static_cast<std::uint32_t>(unit >> 32U))});
+      StoreInterleaved4(block[0], block[1], block[2], block[3], kWords, halves[half].data());
+    }
+    for (std::uint32_t i = 0; i < std::min<std::uint32_t>(4 * kFloatLanes, count - first); ++i) {
+      codewords[link.data_columns[first + i]] = halves[0][i] | std::uint64_t{halves[1][i]} << 32U;
+    }
+  }
+}
+
+void transmit(const LinkPlan& link, const ChannelPoint& point, std::uint64_t first_frame,
+              const SlicedCodewords& codewords, std::vector<LlrRow>& sums, const LlrSink& sink) {
+  const GroupBits bits(codewords, first_frame);
+  const GroupStream noise(point, RandomStream::noise, first_frame);
+  if (link.direct) return transmit_direct(link, point, noise, bits, sink);
+
+  sums.assign(link.column_kinds.size(), LlrRow{});
+  if (link.channel == Channel::bsc || link.channel == Channel::bec) {
+    transmit_bits(link, point, noise, bits, sums.data());
+  } else {
+    transmit_symbols(link, point, noise, GroupStream(point, RandomStream::fading, first_frame), bits, sums.data());
+  }
+  fill_unsent(link.column_kinds, sums.data());
+  sink(0, sums);
+}
+
+std::uint32_t count_wrong(std::span<const std::uint64_t> counted, const LaneMask* decisions, int lane,
+                          const std::uint64_t* codewords, int bit) {
+  const hn::ScalableTag<std::uint64_t> tag;
+  auto counts = Zero(tag);
+  std::size_t column = 0;
+  for (; column + Lanes(tag) <= counted.size(); column += Lanes(tag)) {
+    const auto decided = ShiftRightSame(LoadU(tag, decisions + column), lane);
+    counts += And(Xor(decided, ShiftRightSame(LoadU(tag, codewords + column), bit)), LoadU(tag, &counted[column]));
+  }
+  std::uint64_t count = GetLane(SumOfLanes(tag, counts));
+  for (; column < counted.size(); ++column) {
+    count += (decisions[column] >> lane ^ codewords[column] >> bit) & counted[column];
+  }
+  return static_cast<std::uint32_t>(count);
+}
+
+}  // namespace tercet::ldpc::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tercet::ldpc {
+
+SlicedCodewords make_codewords(const Setup& setup, const ChannelPoint& point, std::uint64_t batch) {
+  if (setup.link.zero_word) return SlicedCodewords(setup.graph.n());
+  const EncodingPlan& plan = encoding_plan(setup.code);
+  SlicedCodewords codewords(plan.word_count);
+  TERCET_SIMD_DISPATCH(draw_data)(setup.link, point, batch, codewords);
+  run_plan(plan, std::span(codewords));
+  return codewords;
+}
+
+void transmit_group(const LinkPlan& link, const ChannelPoint& point, std::uint64_t first_frame,
+                    const SlicedCodewords& codewords, std::vector<LlrRow>& sums, const LlrSink& sink) {
+  TERCET_SIMD_DISPATCH(transmit)(link, point, first_frame, codewords, sums, sink);
+}
+
+std::uint32_t count_bit_errors(std::span<const std::uint64_t> counted, const LaneMask* decisions, std::uint32_t lane,
+                               const SlicedCodewords& codewords, std::uint64_t frame) {
+  return TERCET_SIMD_DISPATCH(count_wrong)(counted, decisions, static_cast<int>(lane), codewords.data(),
+                                           static_cast<int>(frame % kSlicedFrames));
+}
+
+}  // namespace tercet::ldpc
+#endif

@@ -1,0 +1,173 @@
+// The arithmetic of each precision on whole vectors, as backend.hpp defines it. Compiled once for each target.
+//
+// A format has Values (posteriors and messages) and Magnitudes. Where a Values serves as signs, only each lane's top
+// bit counts.
+#if defined(TERCET_LDPC_CPU_FORMATS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TERCET_LDPC_CPU_FORMATS_INL_H
+#undef TERCET_LDPC_CPU_FORMATS_INL_H
+#else
+#define TERCET_LDPC_CPU_FORMATS_INL_H
+#endif
+
+#include <algorithm>
+#include <limits>
+#include <span>
+
+#include "ldpc/decoder/backend.hpp"
+#include "ldpc/decoder/cpu/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tercet::ldpc::HWY_NAMESPACE {
+
+/// The decoder's input, but for rounding.
+class InputRange {
+ public:
+  explicit InputRange(const Arithmetic& arithmetic)
+      : scale_(all(arithmetic.llr_scale)),
+        high_(all(arithmetic.llr_limit)),
+        low_(all(-arithmetic.llr_limit)),
+        known_(all(arithmetic.known)) {}
+
+  [[nodiscard]] HWY_INLINE Floats fit(Floats llrs) const {
+    const auto is_known = Abs(llrs) == all(std::numeric_limits<float>::infinity());
+    return IfThenElse(is_known, CopySignToAbs(known_, llrs), Min(Max(llrs * scale_, low_), high_));
+  }
+
+ private:
+  Floats scale_, high_, low_, known_;
+};
+
+/// f32, and with kHalf f16, whose values are kept in floats and rounded after each operation.
+template <bool kHalf>
+class FloatFormat {
+ public:
+  using Lane = float;
+  using Values = Floats;
+  using Magnitudes = Floats;
+
+  explicit FloatFormat(const Arithmetic& arithmetic)
+      : limit_(all(arithmetic.message_limit)), factor_(all(arithmetic.factor)), offset_(all(arithmetic.offset)) {}
+
+  /// Stores kFloatLanes inputs, with no -0 among them. No sum or difference of the decoder's makes one later.
+  static HWY_INLINE void store_input(Floats fitted, Lane* to) { Store(rounded(fitted) + Zero(kFloats), kFloats, to); }
+
+  static HWY_INLINE Magnitudes magnitude(Values values) { return Abs(values); }
+  static HWY_INLINE Values as_values(Magnitudes magnitudes) { return magnitudes; }
+  static HWY_INLINE Values negated_where(Values signs, Values values) {
+    return Xor(values, And(signs, SignBit(kFloats)));
+  }
+  [[nodiscard]] HWY_INLINE Magnitudes limit() const { return limit_; }
+
+  /// Applies factor and offset. A rule has at most one of them, and the other changes no bit.
+  [[nodiscard]] HWY_INLINE Magnitudes corrected(Magnitudes least) const {
+    return rounded(Max((kHalf ? least : least * factor_) - offset_, Zero(kFloats)));
+  }
+
+  [[nodiscard]] HWY_INLINE Values subtract(Values posterior, Values message) const {
+    return rounded(posterior - scaled(message));
+  }
+  [[nodiscard]] HWY_INLINE Values add(Values input, Values message) const { return rounded(input + scaled(message)); }
+  /// What an edge keeps of its message in the layered schedule.
+  static HWY_INLINE Values kept(Values message, Values /*input*/, Values /*posterior*/) { return message; }
+
+  /// One column of the flooding schedule.
+  HWY_INLINE void sum(const Lane* input, const Lane* messages, std::span<const std::uint32_t> edges, Lane* to) const {
+    Values total = Load(kFloats, input);
+    for (const std::size_t edge : edges) total = add(total, Load(kFloats, messages + edge * kFloatLanes));
+    Store(total, kFloats, to);
+  }
+
+ private:
+  /// The product of two halves is exact in a float, so this is as good as fused with what follows.
+  [[nodiscard]] HWY_INLINE Values scaled(Values message) const { return kHalf ? message * factor_ : message; }
+
+  static HWY_INLINE Floats rounded(Floats x) {
+    if constexpr (!kHalf) return x;
+    // The last place of `rounder` is that of x as a half, whose exponent is at least -14.
+    const Floats octave = Max(And(x, all(std::numeric_limits<float>::infinity())), all(0x1p-14F));
+    const Floats rounder = octave * all(0x1.8p13F);
+    return (x + rounder) - rounder;
+  }
+
+  Floats limit_, factor_, offset_;
+};
+
+using SingleFormat = FloatFormat<false>;
+using HalfFormat = FloatFormat<true>;
+
+/// i8. Magnitudes are unsigned, so that of -128 is 128.
+class ByteFormat {
+  static constexpr hn::ScalableTag<std::int8_t> kSigned{};
+  static constexpr hn::ScalableTag<std::uint8_t> kUnsigned{};
+  static constexpr hn::ScalableTag<std::int16_t> kPairs{};
+
+ public:
+  using Lane = std::int8_t;
+  using Values = hn::Vec<hn::ScalableTag<std::int8_t>>;
+  using Magnitudes = hn::Vec<hn::ScalableTag<std::uint8_t>>;
+
+  explicit ByteFormat(const Arithmetic& arithmetic)
+      : limit_(Set(kUnsigned, static_cast<std::uint8_t>(arithmetic.message_limit))),
+        offset_(Set(kUnsigned, static_cast<std::uint8_t>(std::min(arithmetic.offset, arithmetic.message_limit)))),
+        // For magnitudes this small, 32767 / 32768 rounds as 1 does.
+        factor_(Set(kPairs, static_cast<std::int16_t>(std::min(arithmetic.factor * 32768, 32767.0F)))) {}
+
+  /// Stores kFloatLanes inputs.
+  static HWY_INLINE void store_input(Floats fitted, Lane* to) {
+    const hn::Rebind<std::uint8_t, decltype(kWords)> narrow;
+    StoreU(TruncateTo(narrow, BitCast(kWords, fitted + all(kRounder))), narrow, reinterpret_cast<std::uint8_t*>(to));
+  }
+
+  static HWY_INLINE Magnitudes magnitude(Values values) { return BitCast(kUnsigned, Abs(values)); }
+  static HWY_INLINE Values as_values(Magnitudes magnitudes) { return BitCast(kSigned, magnitudes); }
+  static HWY_INLINE Values negated_where(Values signs, Values values) {
+#if HWY_TARGET == HWY_AVX2
+    // Highway lacks this instruction. It gives 0 for a sign of 0, hence the low bit.
+    return Values{_mm256_sign_epi8(values.raw, Or(signs, Set(kSigned, 1)).raw)};
+#else
+    return IfNegativeThenElse(signs, Zero(kSigned) - values, values);
+#endif
+  }
+  [[nodiscard]] HWY_INLINE Magnitudes limit() const { return limit_; }
+
+  /// Applies factor and offset.  Needs: least <= 63.
+  [[nodiscard]] HWY_INLINE Magnitudes corrected(Magnitudes least) const {
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+    std::array<std::uint8_t, hn::MaxLanes(kUnsigned)> lanes{};
+    StoreU(least, kUnsigned, lanes.data());
+    for (std::uint8_t& lane : lanes) lane = static_cast<std::uint8_t>((lane * GetLane(factor_) + (1 << 14)) >> 15);
+    return SaturatedSub(LoadU(kUnsigned, lanes.data()), offset_);
+#else
+    // There is no product of bytes, so even and odd ones take turns in 16 bits.
+    const auto pairs = BitCast(kPairs, least);
+    const auto even = MulFixedPoint15(And(pairs, Set(kPairs, 0xFF)), factor_);
+    const auto odd = MulFixedPoint15(hn::ShiftRight<8>(pairs), factor_);
+    return SaturatedSub(BitCast(kUnsigned, Or(even, hn::ShiftLeft<8>(odd))), offset_);
+#endif
+  }
+
+  static HWY_INLINE Values subtract(Values posterior, Values message) { return SaturatedSub(posterior, message); }
+  static HWY_INLINE Values add(Values input, Values message) { return SaturatedAdd(input, message); }
+  /// What an edge keeps of its message in the layered schedule.
+  static HWY_INLINE Values kept(Values /*message*/, Values input, Values posterior) { return posterior - input; }
+
+  /// One column of the flooding schedule.
+  static HWY_INLINE void sum(const Lane* input, const Lane* messages, std::span<const std::uint32_t> edges, Lane* to) {
+    const hn::Rebind<std::int8_t, decltype(kPairs)> narrow;
+    constexpr std::size_t kLanes = hn::MaxLanes(kSigned);
+    for (std::size_t lane = 0; lane < kLanes; lane += hn::MaxLanes(kPairs)) {
+      auto total = PromoteTo(kPairs, Load(narrow, input + lane));
+      for (const std::size_t edge : edges) total += PromoteTo(kPairs, Load(narrow, messages + edge * kLanes + lane));
+      Store(DemoteTo(narrow, total), narrow, to + lane);
+    }
+  }
+
+ private:
+  Magnitudes limit_, offset_;
+  hn::Vec<hn::ScalableTag<std::int16_t>> factor_;
+};
+
+}  // namespace tercet::ldpc::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,61 @@
+// A decoder with a frame in each SIMD lane. Arrays are [node][lane], so any H runs on aligned loads with no gathers,
+// and a lane can take a new frame between any two iterations.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "ldpc/decoder/cpu/lane_graph.hpp"
+
+namespace tercet::ldpc {
+
+/// Frames are made, and wait for their lanes, in groups of this many: one vector of floats on the widest target, and
+/// one 128-bit block of bytes, which is what a byte shuffle can deal out to any lanes.
+inline constexpr std::uint32_t kGroupFrames = 16;
+
+/// One value for each frame of a group.
+template <class T>
+struct alignas(kGroupFrames * sizeof(T)) GroupRow : std::array<T, kGroupFrames> {};
+using LlrRow = GroupRow<float>;
+
+class LaneDecoder {
+ public:
+  virtual ~LaneDecoder() = default;
+
+  /// Call it before the rest, while no lane holds a frame.
+  virtual void begin(const Arithmetic& arithmetic) = 0;
+
+  /// Brings the LLRs of some columns into the decoder's precision. `group` is LaneLayout::group_bytes long and aligned
+  /// to a cache line.
+  virtual void quantise(std::uint32_t first_column, std::span<const LlrRow> llrs, std::byte* group) const = 0;
+
+  /// Gives the lanes, lowest first, the group's frames from `first_frame` on. What they held is forgotten.
+  virtual void load(const std::byte* group, std::uint32_t first_frame, LaneMask lanes) = 0;
+
+  /// One iteration in every lane.
+  virtual void iterate() = 0;
+
+  /// For each column, the lanes that decide 1.
+  virtual void decide(bool zero_decides_one, std::span<LaneMask> decisions) const = 0;
+
+  /// One lane's posteriors, in LLR units.
+  virtual void posteriors(std::uint32_t lane, std::span<float> llrs) const = 0;
+};
+
+/// A decoder that has not taken its memory yet.
+struct LaneLayout {
+  std::uint32_t lanes = 1;
+  std::size_t group_bytes = 0;
+  std::size_t decoder_bytes = 0;
+  std::string_view target;
+  /// The decoder refers to `graph`.
+  std::unique_ptr<LaneDecoder> (*make)(const LaneGraph& graph, const DecoderOptions& options) = nullptr;
+};
+
+/// For the best SIMD target, unless its decoder would take more than `most_bytes`; then for the portable one.
+LaneLayout lane_layout(const LaneGraph& graph, const DecoderOptions& options, std::size_t most_bytes);
+
+}  // namespace tercet::ldpc
