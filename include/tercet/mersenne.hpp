@@ -72,11 +72,20 @@ struct Options {
   std::function<void(const Job&, Uint128 factor)> on_factor;  ///< As soon as one is found.
 };
 
+/// The classes that another program had searched before Tercet took its job over: those below `end`, modulo `modulus`.
+struct TakenOver {
+  std::uint32_t modulus = kClassCount;  ///< The other program's number of classes: 4620 or 420.
+  std::uint32_t end = 0;
+
+  [[nodiscard]] bool contains(std::uint32_t class_number) const { return class_number % modulus < end; }
+  bool operator==(const TakenOver&) const = default;
+};
+
 /// Evidence of the work done. A witness is a k for which q = 2kp + 1 is prime and 2^-p mod q, though not 1, is 1 modulo
 /// 2^witness_bits. Only a search finds them, and each takes one powering to check.
 struct Audit {
   int witness_bits = 0;                   ///< 0: the job was not audited.
-  std::uint32_t first_class = 0;          ///< The classes below it were taken over from another program.
+  TakenOver taken_over;                   ///< These classes are not audited.
   std::uint32_t end_class = kClassCount;  ///< Less if the job stopped after a factor.
   std::vector<Uint128> witnesses;         ///< Ascending. The same on every device.
 
@@ -155,7 +164,7 @@ struct Verification {
   std::uint64_t factor_count = 0;
   std::uint64_t witness_count = 0;
   double expected_witnesses = 0;
-  std::uint32_t first_audited_class = 0;
+  std::uint32_t classes_taken_over = 0;  ///< Of the 960 that can hold a factor.
   std::uint32_t classes_rerun = 0;
 };
 

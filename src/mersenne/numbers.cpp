@@ -1,0 +1,106 @@
+#include "mersenne/numbers.hpp"
+
+#include <fmt/format.h>
+#include <gmpxx.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace tercet::mersenne {
+namespace {
+
+mpz_class to_mpz(Uint128 value) {
+  mpz_class result;
+  mpz_import(result.get_mpz_t(), 1, 1, sizeof value, 0, 0, &value);
+  return result;
+}
+
+// Needs: 0 <= value < 2^128.
+Uint128 from_mpz(const mpz_class& value) {
+  Uint128 result = 0;
+  mpz_export(&result, nullptr, 1, sizeof result, 0, 0, value.get_mpz_t());
+  return result;
+}
+
+mpz_class power_mod(const mpz_class& base, const mpz_class& exponent, const mpz_class& modulus) {
+  mpz_class result;
+  mpz_powm(result.get_mpz_t(), base.get_mpz_t(), exponent.get_mpz_t(), modulus.get_mpz_t());
+  return result;
+}
+
+// A proper divisor of a composite divisor of 2^p - 1, or 0, by Pollard's rho with Brent's cycle search. Each prime part
+// is 1 mod 2p, so the map x -> x^(2p) + c has few values and cycles about sqrt(2p) times sooner than x^2 + c.
+Uint128 find_part(std::uint64_t exponent, Uint128 composite, const std::stop_token& stop) {
+  constexpr std::uint64_t kMostSteps = 1 << 19;
+  const mpz_class modulus = to_mpz(composite);
+  const mpz_class power = to_mpz(Uint128{2} * exponent);
+  mpz_class constant = 1;
+  mpz_class walker = 3;
+  mpz_class mark = walker;
+  for (std::uint64_t step = 1; step <= kMostSteps && !stop.stop_requested(); ++step) {
+    walker = power_mod(walker, power, modulus) + constant;
+    const mpz_class common = gcd(walker - mark, modulus);
+    if (common != 1 && common != modulus) return from_mpz(common);
+    if (common == modulus) ++constant;  // all parts cycled at once: take another map
+    if (common == modulus || std::has_single_bit(step)) mark = walker;
+  }
+  return 0;
+}
+
+}  // namespace
+
+std::string to_decimal(Uint128 value) { return fmt::format("{}", value); }
+
+std::optional<Uint128> parse_decimal(std::string_view text) {
+  constexpr Uint128 kLargest = ~Uint128{0};
+  if (text.empty()) return std::nullopt;
+  Uint128 value = 0;
+  for (const char character : text) {
+    if (character < '0' || character > '9') return std::nullopt;
+    const auto digit = static_cast<unsigned>(character - '0');
+    if (value > kLargest / 10 || value * 10 > kLargest - digit) return std::nullopt;
+    value = value * 10 + digit;
+  }
+  return value;
+}
+
+int bit_length(Uint128 value) {
+  const auto high = static_cast<std::uint64_t>(value >> 64);
+  return high != 0 ? 128 - std::countl_zero(high) : 64 - std::countl_zero(static_cast<std::uint64_t>(value));
+}
+
+bool is_prime(Uint128 value) {
+  constexpr int kBailliePswAlone = 24;  // GMP adds a Miller-Rabin round for each repetition beyond these
+  return mpz_probab_prime_p(to_mpz(value).get_mpz_t(), kBailliePswAlone) != 0;
+}
+
+Uint128 exact_residue(std::uint64_t exponent, Uint128 candidate) {
+  const Uint128 one_half = candidate / 2 + 1;
+  return from_mpz(power_mod(to_mpz(one_half), to_mpz(exponent), to_mpz(candidate)));
+}
+
+bool divides_mersenne(std::uint64_t exponent, Uint128 number) {
+  return number > 1 && power_mod(2, to_mpz(exponent), to_mpz(number)) == 1;
+}
+
+bool is_part_of_divisor(std::uint64_t exponent, Uint128 factor, std::string_view decimal) {
+  const mpz_class divisor(std::string(decimal), 10);
+  return divisor > 1 && divisor % to_mpz(factor) == 0 && power_mod(2, to_mpz(exponent), divisor) == 1;
+}
+
+std::vector<Uint128> split_divisor(std::uint64_t exponent, Uint128 divisor, const std::stop_token& stop) {
+  std::vector<Uint128> primes;
+  for (std::vector<Uint128> open{divisor}; !open.empty();) {
+    const Uint128 next = open.back();
+    open.pop_back();
+    if (is_prime(next)) {
+      primes.push_back(next);
+    } else if (const Uint128 part = find_part(exponent, next, stop); part != 0) {
+      open.insert(open.end(), {part, next / part});
+    }
+  }
+  std::ranges::sort(primes);
+  return primes;
+}
+
+}  // namespace tercet::mersenne

@@ -1,0 +1,34 @@
+// Exact arithmetic on GMP. It shares nothing with any back end, and has the last word on every hit.
+#pragma once
+
+#include <cstdint>
+#include <stop_token>
+#include <string_view>
+#include <vector>
+
+#include "tercet/mersenne.hpp"
+
+namespace tercet::mersenne {
+
+/// q = 2kp + 1.  Needs: q < 2^128.
+inline Uint128 candidate_of(std::uint64_t exponent, Uint128 k) { return 2 * k * exponent + 1; }
+inline Uint128 k_of(std::uint64_t exponent, Uint128 candidate) { return candidate / 2 / exponent; }
+
+int bit_length(Uint128 value);
+
+/// Baillie-PSW: proved below 2^64, and with no known exception above.
+bool is_prime(Uint128 value);
+
+/// 2^-p mod q.  Needs: q odd and above 1.
+Uint128 exact_residue(std::uint64_t exponent, Uint128 candidate);
+
+/// Whether this number is above 1 and divides 2^p - 1.
+bool divides_mersenne(std::uint64_t exponent, Uint128 number);
+
+/// Whether `decimal`, digits of any length, is a divisor of 2^p - 1 and a multiple of `factor`.
+bool is_part_of_divisor(std::uint64_t exponent, Uint128 factor, std::string_view decimal);
+
+/// The prime factors of a divisor of 2^p - 1, ascending. A part that resists about a second of effort is left out.
+std::vector<Uint128> split_divisor(std::uint64_t exponent, Uint128 divisor, const std::stop_token& stop = {});
+
+}  // namespace tercet::mersenne
