@@ -38,6 +38,13 @@ enum class Precision : std::uint8_t {
   fastest,  ///< For the min-sum rules f16 on a GPU and i8 elsewhere. Results name the one that was used.
 };
 
+/// How flooding sum-product in f32 is spread over the work-items of a CUDA or OpenCL device.
+enum class Layout : std::uint8_t {
+  tuned,  ///< The fastest kernel for the code.
+  node,   ///< The classic architecture: a work-item for each node of the graph.
+  edge,   ///< Savinkov and Naumenko's: a work-item for each edge.
+};
+
 inline constexpr int kMaxIterations = 10000;
 
 /// The defaults are the accurate decoder. An option that the rule or precision has no use for is a UsageError.
@@ -59,6 +66,8 @@ struct DecoderOptions {
   std::optional<int> message_bits;  ///< i8: width of the checks' messages, 2 to 7. Posteriors have 8 bits.
   /// i8: steps for one unit of LLR. By default a simulation fits it to each point, and a Decoder takes 4.
   std::optional<double> llr_scale;
+
+  Layout layout = Layout::tuned;
 
   /// The fastest good decoder: layered normalised min-sum in grouped order and reduced precision.
   static DecoderOptions fast();

@@ -10,6 +10,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "tercet/device.hpp"
@@ -26,8 +27,8 @@ inline constexpr std::size_t kMaxPoints = 10000;
 
 /// A point ends at the first of these limits that it reaches.
 struct StopRule {
-  std::uint64_t errors = 100;            ///< Frame errors; 0 for no such limit.
-  std::optional<std::uint64_t> frames;   ///< By default 10^9.
+  std::uint64_t errors = 100;           ///< Frame errors; 0 for no such limit.
+  std::optional<std::uint64_t> frames;  ///< By default 10^9.
   std::optional<double> seconds;
   std::optional<double> min_fer;  ///< The sweep ends after a point whose FER is below this.
   std::optional<double> min_ber;  ///< The same for the BER.
@@ -125,6 +126,18 @@ struct Results {
   void save(const std::filesystem::path& path) const;
 };
 
+/// A named value; std::monostate where it does not apply.
+struct Field {
+  using Value = std::variant<std::monostate, bool, std::uint64_t, double, std::string, std::vector<std::uint64_t>>;
+
+  std::string name;
+  Value value;
+};
+
+/// A point with all its conditions, as one flat record: a line of the command's JSON or CSV. The names are the same,
+/// in the same order, for every point of every run.
+std::vector<Field> record(const Conditions& conditions, std::span<const std::uint64_t> seeds, const PointResult& point);
+
 /// Called on the calling thread as a point's counts grow, with Ending::running, and once more when the point ends.
 using PointCallback = std::function<void(const Conditions&, const PointResult&)>;
 
@@ -159,7 +172,6 @@ struct Replay {
 };
 
 /// Runs frame `index` of options.points[0] again. Use the kind of device on which it failed.
-Replay replay(const Code& code, const SimulationOptions& options, std::uint64_t index,
-              const Execution& execution = {});
+Replay replay(const Code& code, const SimulationOptions& options, std::uint64_t index, const Execution& execution = {});
 
 }  // namespace tercet::ldpc

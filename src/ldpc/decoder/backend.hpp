@@ -59,7 +59,7 @@ struct Setup {
   /// sent. Columns keep their numbers, and unused ones at the end are cut off. Rows and columns of degree 0 may occur.
   Code graph;
   Layers layers;           ///< Of `graph`; empty for flooding.
-  DecoderOptions options;  ///< Read its first six fields; the precision is never `fastest`.
+  DecoderOptions options;  ///< Resolved: the precision is never `fastest`. Take numbers from Arithmetic.
   LinkPlan link;
 };
 

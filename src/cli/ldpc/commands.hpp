@@ -1,0 +1,50 @@
+// The commands of `tercet ldpc`, and the options that several of them take.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/command.hpp"
+#include "cli/engine.hpp"
+#include "cli/session.hpp"
+#include "tercet/ldpc/decoder.hpp"
+#include "tercet/ldpc/link.hpp"
+
+namespace tercet::cli {
+
+void add_list_command(Command& ldpc);
+void add_info_command(Command& ldpc);
+void add_make_command(Command& ldpc);
+void add_encode_command(Command& ldpc);
+void add_decode_command(Command& ldpc);
+void add_sim_command(Command& ldpc);
+void add_merge_command(Command& ldpc);
+void add_plot_command(Command& ldpc);
+Bench add_ldpc_bench(Command& command);
+
+/// The decoder as typed: a preset, and what overrides it.
+struct DecoderFlags {
+  bool fast = false;
+  std::optional<ldpc::Rule> rule;
+  std::optional<ldpc::Schedule> schedule;
+  std::optional<ldpc::LayerOrder> layer_order;
+  std::optional<ldpc::Precision> precision;
+  std::optional<int> iterations;
+  bool no_early_stop = false;
+  ldpc::DecoderOptions rest;  ///< The options that no preset sets.
+
+  [[nodiscard]] ldpc::DecoderOptions options() const;
+};
+
+void add_decoder_options(Command& command, DecoderFlags& flags);
+
+/// What decides the sent bits and their order: --info-bits, --sent-bits, --puncture, --rv, --modulation and so on.
+void add_rate_matching_options(Command& command, ldpc::LinkOptions& link);
+
+/// The required argument CODE.
+void add_code_argument(Command& command, std::string& name);
+
+/// A built-in code, a matrix file, or "nr", for which the link's sizes choose the code.
+ldpc::Code load_code(const std::string& name, const ldpc::LinkOptions& link, const Execution& execution);
+
+}  // namespace tercet::cli

@@ -1,0 +1,23 @@
+#include "cli/ldpc/commands.hpp"
+#include "ldpc/selftest.hpp"
+#include "ldpc/sim/workers.hpp"
+
+namespace tercet::cli {
+
+Engine ldpc_engine() {
+  Engine engine;
+  engine.name = "ldpc";
+  engine.add_commands = [](Command& root) {
+    Command ldpc = root.add_command("ldpc", "Simulate, encode and decode LDPC codes");
+    add_sim_command(ldpc);
+    add_merge_command(ldpc);
+    ldpc.examples({"tercet ldpc list", "tercet ldpc sim wifi-648-1/2 --ebn0 1:2.5:0.5 --output wifi.json",
+                   "tercet ldpc plot wifi.json --output wifi.svg"});
+  };
+  engine.add_bench = [](Command&) { return Bench{[](const Device&, const Execution&, const Reporter&) {}, {}}; };
+  engine.selftest = ldpc::selftest;
+  engine.remote_kinds = {ldpc::simulation_kind()};
+  return engine;
+}
+
+}  // namespace tercet::cli

@@ -1,0 +1,140 @@
+#include "cli/ldpc/point_printer.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "ldpc/decoder/setup.hpp"
+#include "ldpc/names.hpp"
+#include "ldpc/sim/results.hpp"
+
+namespace tercet::cli {
+namespace {
+
+std::string csv_cell(const ldpc::Field& field) {
+  std::string text = ldpc::to_text(field.value);
+  if (!std::holds_alternative<std::string>(field.value)) return text;
+  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");  // Else a spreadsheet runs it as a formula.
+  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  return fmt::format("\"{}\"", fmt::join(split(text, '"'), "\"\""));
+}
+
+std::string describe_link(const ldpc::Conditions& conditions) {
+  const ldpc::LinkOptions& link = conditions.link;
+  std::string text = ldpc::name_of(link.channel);
+  if (conditions.axis != ldpc::Axis::probability) text = ldpc::name_of(link.modulation) + " on " + text;
+  if (link.channel == ldpc::Channel::rayleigh && link.fading_block != 1) {
+    text += link.fading_block == 0 ? " (a gain for each transmission)"
+                                   : fmt::format(" (a gain for {} symbols)", link.fading_block);
+  }
+  if (link.modulation > ldpc::Modulation::qpsk) {
+    text +=
+        fmt::format(", {} demapping{}", ldpc::name_of(link.demapper), link.interleave == true ? ", interleaved" : "");
+  }
+  if (!link.punctured.empty()) text += fmt::format(", {} bits punctured", link.punctured.size());
+  if (!link.redundancy_versions.empty()) text += fmt::format(", rv {}", fmt::join(link.redundancy_versions, ","));
+  return text + (conditions.zero_word ? ", all-zero word" : ", random data");
+}
+
+/// Without errors there is no estimate, only an upper bound.
+std::string rate_cells(const ldpc::Estimate& rate) {
+  if (rate.value == 0) return fmt::format("{:>9} {:<19}", fmt::format("<{:.2e}", rate.high), "");
+  return fmt::format("{:9.2e} [{:.2e},{:.2e}]", rate.value, rate.low, rate.high);
+}
+
+}  // namespace
+
+void add_print_options(Command& command, PrintOptions& options) {
+  const Option json =
+      command.flag("--json", options.json, "Print a JSON object for each point, with all its conditions");
+  command.flag("--csv", options.csv, "Print the same as CSV").excludes(json);
+  command.flag("--list-failures", options.list_failures,
+               "Also print the indices of each point's first 1000 failed frames");
+}
+
+std::string point_label(ldpc::Axis axis, double value) {
+  if (axis == ldpc::Axis::probability) return fmt::format("probability {:.4g}", value);
+  return fmt::format("{} {:.3f} dB", axis == ldpc::Axis::ebn0_db ? "Eb/N0" : "Es/N0", value);
+}
+
+void add_fields(JsonLine& line, const std::vector<ldpc::Field>& fields) {
+  for (const ldpc::Field& field : fields) {
+    std::visit(
+        [&]<class T>(const T& value) {
+          if constexpr (std::is_same_v<T, std::monostate>) {
+            line.add_json(field.name, "null");
+          } else {
+            line.add(field.name, value);
+          }
+        },
+        field.value);
+  }
+}
+
+std::vector<ldpc::Field> PointPrinter::fields(const ldpc::Conditions& conditions,
+                                              const ldpc::PointResult& point) const {
+  std::vector<ldpc::Field> all = ldpc::record(conditions, seeds_, point);
+  if (!options_.list_failures) return all;
+  std::vector<std::uint64_t> indices;
+  std::vector<std::uint64_t> seeds;
+  for (const ldpc::FailedFrame& frame : point.failed_frames) {
+    indices.push_back(frame.index);
+    seeds.push_back(frame.seed);
+  }
+  all.push_back({"failed_frames", indices});
+  all.push_back({"failed_frame_seeds", seeds});
+  return all;
+}
+
+void PointPrinter::begin(const ldpc::Conditions& conditions) {
+  if (std::exchange(begun_, true) || options_.json) return;
+  if (options_.csv) {
+    std::vector<std::string> names;
+    for (const ldpc::Field& field : fields(conditions, {})) names.push_back(field.name);
+    print_line(fmt::format("{}", fmt::join(names, ",")));
+    return;
+  }
+  print_line(fmt::format("# code     {}: N {}, K {}, E {}, R {:.4g}", conditions.code, conditions.n,
+                         conditions.info_bits, conditions.sent_bits, conditions.rate()));
+  print_line("# decoder  " + ldpc::describe(conditions.decoder));
+  print_line(fmt::format("# link     {}, seed {}", describe_link(conditions), fmt::join(seeds_, " and ")));
+  print_line(fmt::format("#{:>13} {:>11} {:>7} {:>9} {:<19} {:>9} {:<19} {:>5} {:>6} {:>10}{}  ended by",
+                         conditions.axis == ldpc::Axis::probability ? "probability" : "Eb/N0  Es/N0", "frames",
+                         "errors", "FER", " 95% interval", "BER", " 95% interval", "undet", "iter", "info rate",
+                         conditions.decoder.precision == ldpc::Precision::i8 ? " clipped" : ""));
+}
+
+std::string PointPrinter::table_row(const ldpc::Conditions& conditions, const ldpc::PointResult& point) {
+  const std::string place = conditions.axis == ldpc::Axis::probability
+                                ? fmt::format("{:14.5g}", point.value)
+                                : fmt::format("{:7.3f} {:6.2f}", point.ebn0_db.value_or(0), point.esn0_db.value_or(0));
+  const double rate = point.seconds > 0 ? static_cast<double>(point.frames) * point.info_bits / point.seconds : 0;
+  return fmt::format(
+      "{} {:11} {:7} {} {} {:5} {:6.2f} {:>10}{}  {}", place, point.frames, point.frame_errors, rate_cells(point.fer()),
+      rate_cells(point.ber()), point.undetected_errors, point.mean_iterations(), format_si(rate) + "b/s",
+      point.clipped_share ? fmt::format(" {:6.1f}%", 100 * *point.clipped_share) : "", ldpc::name_of(point.ended_by));
+}
+
+void PointPrinter::print(const ldpc::Conditions& conditions, const ldpc::PointResult& point) {
+  begin(conditions);
+  if (options_.json) {
+    JsonLine line;
+    add_fields(line, fields(conditions, point));
+    line.print();
+  } else if (options_.csv) {
+    std::vector<std::string> cells;
+    for (const ldpc::Field& field : fields(conditions, point)) cells.push_back(csv_cell(field));
+    print_line(fmt::format("{}", fmt::join(cells, ",")));
+  } else {
+    print_line(table_row(conditions, point));
+    if (!options_.list_failures || point.failed_frames.empty()) return;
+    std::string line = "# failed frames:";
+    for (const ldpc::FailedFrame& frame : point.failed_frames) {
+      line +=
+          seeds_.size() == 1 ? fmt::format(" {}", frame.index) : fmt::format(" {} (seed {})", frame.index, frame.seed);
+    }
+    print_line(line);
+  }
+}
+
+}  // namespace tercet::cli

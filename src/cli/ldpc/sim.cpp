@@ -1,0 +1,196 @@
+// tercet ldpc sim
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "cli/ldpc/point_printer.hpp"
+#include "ldpc/names.hpp"
+
+namespace tercet::cli {
+namespace {
+
+struct SimFlags {
+  std::string code;
+  DecoderFlags decoder;
+  ldpc::SimulationOptions simulation;
+  std::optional<ldpc::Axis> axis;
+  std::string output;
+  std::optional<double> target_fer;
+  std::optional<std::uint64_t> replay;
+  CommonOptions common;
+  PrintOptions print;
+};
+
+/// A comma list of values and of ranges FROM:TO:STEP, which include both ends and may fall.
+std::vector<double> parse_points(const std::string& text) {
+  std::vector<double> points;
+  for (const std::string_view item : split(text, ',')) {
+    std::vector<double> numbers;
+    for (const std::string_view number : split(item, ':'))
+      parse_value(std::string(trim(number)), numbers.emplace_back());
+    if (numbers.size() == 1) numbers = {numbers[0], numbers[0], 1};
+    if (numbers.size() != 3 || numbers[2] == 0) throw UsageError(fmt::format("{} is not FROM:TO:STEP", excerpt(item)));
+    const double span = numbers[1] - numbers[0];
+    const double steps = std::floor(std::abs(span / numbers[2]) + 1e-9);
+    if (steps == 0 && span != 0) {
+      throw UsageError(fmt::format("{} has a step larger than its range: the order is FROM:TO:STEP", excerpt(item)));
+    }
+    if (!(steps < static_cast<double>(ldpc::kMaxPoints - points.size()))) {
+      throw UsageError(fmt::format("a sweep may have {} points at most", ldpc::kMaxPoints));
+    }
+    for (int step = 0; step <= static_cast<int>(steps); ++step) {
+      const double value = numbers[0] + step * std::copysign(numbers[2], span);
+      points.push_back(std::round(value * 1e12) / 1e12 + 0.0);  // 0.3, not 0.30000000000000004; 0, not -0
+    }
+  }
+  return points;
+}
+
+void print_replay(const SimFlags& flags, std::uint64_t index, const ldpc::Replay& frame) {
+  if (flags.print.json) {
+    JsonLine()
+        .add("frame", index)
+        .add("bit_errors", frame.bit_errors)
+        .add("iterations", frame.iterations)
+        .add("converged", frame.converged)
+        .add("wrong_columns", frame.wrong_columns)
+        .add("unsatisfied_checks", frame.unsatisfied_checks)
+        .add("codeword", frame.codeword)
+        .add("decisions", frame.decisions)
+        .add("llrs", frame.llrs)
+        .add("posteriors", frame.posteriors)
+        .print();
+    return;
+  }
+  print_line(fmt::format("frame {}: {} information bits wrong after {} iterations; {}", index, frame.bit_errors,
+                         frame.iterations, frame.converged ? "converged" : "not converged"));
+  print_line(fmt::format("{} wrong columns: {}", frame.wrong_columns.size(), fmt::join(frame.wrong_columns, " ")));
+  print_line(fmt::format("{} unsatisfied checks: {}", frame.unsatisfied_checks.size(),
+                         fmt::join(frame.unsatisfied_checks, " ")));
+}
+
+void print_threshold(const PrintOptions& options, ldpc::Axis axis, double target, const ldpc::Estimate& found) {
+  const std::string name = ldpc::name_of(axis);
+  if (options.json) {
+    JsonLine()
+        .add("target_fer", target)
+        .add(name, found.value)
+        .add(name + "_low", found.low)
+        .add(name + "_high", found.high)
+        .print();
+    return;
+  }
+  const std::string text = fmt::format("FER {:g} is reached at {} (95% interval {:.4g} to {:.4g})", target,
+                                       point_label(axis, found.value), found.low, found.high);
+  options.csv ? print_note(text) : print_line("# " + text);
+}
+
+ldpc::SimulationOptions simulation_options(const SimFlags& flags) {
+  ldpc::SimulationOptions options = flags.simulation;
+  const bool binary = options.link.channel == ldpc::Channel::bsc || options.link.channel == ldpc::Channel::bec;
+  if (!flags.axis && !flags.target_fer) {
+    throw UsageError(binary ? "this channel needs --probability, or --target-fer"
+                            : "say where to simulate, with --ebn0 or --esn0 (such as --ebn0 1:3:0.5), or --target-fer");
+  }
+  options.axis = flags.axis.value_or(binary ? ldpc::Axis::probability : ldpc::Axis::ebn0_db);
+  options.decoder = flags.decoder.options();
+  options.output = flags.output;
+  if (options.stop.seconds && !options.stop.frames) options.stop.frames = std::uint64_t{1} << 60;
+  return options;
+}
+
+int run_sim(const SimFlags& flags) {
+  const ldpc::SimulationOptions options = simulation_options(flags);
+  Execution execution = make_execution(flags.common, ShowProgress::never);
+  const ldpc::Code code = load_code(flags.code, options.link, execution);
+  if (flags.replay) {
+    print_replay(flags, *flags.replay, ldpc::replay(code, options, *flags.replay, execution));
+    return 0;
+  }
+
+  PointPrinter printer(flags.print, {options.seed});
+  Progress progress;
+  execution.on_progress = [&](const Progress& latest) { progress = latest; };
+  const auto on_point = [&](const ldpc::Conditions& conditions, const ldpc::PointResult& point) {
+    if (point.ended_by != ldpc::Ending::running) return printer.print(conditions, point);
+    printer.begin(conditions);
+    if (flags.common.quiet || !status_is_on_terminal() || point.frames == 0) return;
+    const double left = progress.seconds * (progress.total / progress.done - 1);
+    show_status(fmt::format("{}: {} errors in {} frames, FER {:.2e}, {}frames/s, {} left",
+                            point_label(conditions.axis, point.value), point.frame_errors, point.frames,
+                            static_cast<double>(point.frame_errors) / progress.done,
+                            format_si(progress.done / progress.seconds), format_duration(left)));
+  };
+  execution.stop = stop_on_signals();
+  if (flags.target_fer) {
+    const ldpc::Threshold threshold = ldpc::find_threshold(code, options, *flags.target_fer, execution, on_point);
+    print_threshold(flags.print, options.axis, *flags.target_fer, threshold.value);
+  } else {
+    ldpc::simulate(code, options, execution, on_point);
+  }
+  return 0;
+}
+
+void add_sweep_options(Command& command, SimFlags& flags) {
+  const auto add_axis = [&](const std::string& name, ldpc::Axis axis, const std::string& help) {
+    const auto parse = [&flags, axis](const std::string& text) {
+      flags.axis = axis;
+      flags.simulation.points = parse_points(text);
+    };
+    return command.parsed(name, "FROM:TO:STEP|X[,Y...]", parse, help).group("Points");
+  };
+  const Option ebn0 = add_axis("--ebn0", ldpc::Axis::ebn0_db, "Eb/N0 in dB");
+  const Option esn0 = add_axis("--esn0", ldpc::Axis::esn0_db, "Es/N0 in dB").excludes(ebn0);
+  add_axis("--probability", ldpc::Axis::probability, "Of a flip (bsc) or an erasure (bec)")
+      .excludes(ebn0)
+      .excludes(esn0);
+
+  ldpc::StopRule& stop = flags.simulation.stop;
+  Option target = command.option("--target-fer", "X", flags.target_fer,
+                                 "Search for the point with this FER, starting from the one given, if any");
+  for (Option option : {
+           target,
+           command.option("--errors", "N", stop.errors,
+                          "Frame errors that end a point (default 100; 0: no such limit)"),
+           command.option("--frames", "N", stop.frames, "Frames that end a point (default 1e9)"),
+           command.option("--seconds", "S", stop.seconds, "Time that ends a point"),
+           command.option("--min-fer", "X", stop.min_fer, "End the sweep after a point with a lower FER"),
+           command.option("--min-ber", "X", stop.min_ber, "End the sweep after a point with a lower BER"),
+           command.option("--seed", "S", flags.simulation.seed, "Of data and noise (default 1)"),
+           command.option("--replay", "INDEX", flags.replay, "Show this one frame of the one point").excludes(target),
+       }) {
+    option.group("Points");
+  }
+}
+
+}  // namespace
+
+void add_sim_command(Command& ldpc) {
+  auto flags = std::make_shared<SimFlags>();
+  ldpc::LinkOptions& link = flags->simulation.link;
+  Command command = ldpc.add_command("sim", "Simulate a code's frame and bit error rates");
+  add_code_argument(command, flags->code);
+  command.option("-o,--output", "FILE", flags->output,
+                 "Save the counts as they grow; the same command carries them on");
+  add_print_options(command, flags->print);
+  add_device_options(command, flags->common);
+  add_sweep_options(command, *flags);
+  add_decoder_options(command, flags->decoder);
+  add_rate_matching_options(command, link);
+  for (Option option : {
+           command.choice("--demapper", link.demapper, ldpc::named_values<ldpc::Demapper>(), "Default exact"),
+           command.choice("--channel", link.channel, ldpc::named_values<ldpc::Channel>(), "Default awgn"),
+           command.option("--fading-block", "N", link.fading_block,
+                          "Rayleigh: symbols that share a gain (default 1; 0: a whole transmission)"),
+           command.flag("--zero-word", flags->simulation.zero_word, "Send the all-zero word, which needs no encoder"),
+       }) {
+    option.group("Link");
+  }
+  command.examples({"tercet ldpc sim wifi-648-1/2 --ebn0 1:2.5:0.5",
+                    "tercet ldpc sim my-code.alist --ebn0 1:4:0.25 --preset fast --min-fer 1e-6 --output run.json",
+                    "tercet ldpc sim nr --info-bits 1000 --sent-bits 2000 --modulation 16qam --target-fer 1e-2",
+                    "tercet ldpc sim wimax-576-1/2 --channel bsc --probability 0.08:0.04:0.01 --csv"});
+  command.action([flags] { return run_sim(*flags); });
+}
+
+}  // namespace tercet::cli

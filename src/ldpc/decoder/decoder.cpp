@@ -1,0 +1,193 @@
+// The batch decoder: frames are the crew's pieces, and each worker writes its results straight to the caller's memory.
+#include "tercet/ldpc/decoder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <utility>
+
+#include "ldpc/decoder/known_answer.hpp"
+#include "runtime/clock.hpp"
+#include "runtime/crew.hpp"
+#include "runtime/gpu.hpp"
+
+namespace tercet::ldpc {
+namespace {
+
+/// Decoding from host memory is bound by the bus (8.7 GB/s from pageable memory), however fast the GPU is.
+constexpr double kHostBytesPerSecond = 8e9;
+constexpr std::uint64_t kMostLlrsInAPiece = 1 << 24;
+
+/// The call in hand.
+struct Batch {
+  std::span<const float> llrs;
+  DecodeOutput output;
+};
+
+template <class T>
+std::span<T> frames_of(std::span<T> all, PieceRange frames, std::size_t per_frame) {
+  return all.empty() ? all : all.subspan(frames.first * per_frame, frames.size() * per_frame);
+}
+
+[[noreturn]] void throw_nan_error(std::uint64_t index, std::size_t n) {
+  throw InputError(fmt::format("LLR {} of frame {} is NaN (counting from 0)", index % n, index / n));
+}
+
+class DecodeWorker final : public Worker {
+ public:
+  DecodeWorker(std::shared_ptr<const Setup> setup, std::unique_ptr<FrameEngine> engine,
+               std::shared_ptr<ProvenKernels> proven, const Batch& batch)
+      : setup_(std::move(setup)),
+        arithmetic_(make_arithmetic(setup_->options)),
+        engine_(std::move(engine)),
+        proven_(std::move(proven)),
+        batch_(batch) {}
+
+  Appetite begin(std::string_view /*task*/) override {
+    prove();
+    const std::uint64_t most = std::max<std::uint64_t>(kMostLlrsInAPiece / setup_->graph.n(), 64);
+    return {.least = std::min<std::uint64_t>(engine_->batch_sizes().least, most), .most = most};
+  }
+
+  Bytes run(PieceRange frames, const std::stop_token& /*stop*/) override {
+    const std::size_t n = setup_->graph.n();
+    const DecodeOutput& output = batch_.output;
+    engine_->decode(arithmetic_, frames_of(batch_.llrs, frames, n),
+                    {.bits = frames_of(output.bits, frames, n),
+                     .posteriors = frames_of(output.posteriors, frames, n),
+                     .iterations = frames_of(output.iterations, frames, 1),
+                     .converged = frames_of(output.converged, frames, 1)});
+    prove();
+    return {};
+  }
+
+  void run_on_device_memory() {
+    prove();
+    const std::optional<std::uint64_t> nan = engine_->decode_cuda(arithmetic_, batch_.llrs, batch_.output);
+    if (nan) throw_nan_error(*nan, setup_->graph.n());
+    prove();
+  }
+
+ private:
+  void prove() {
+    proven_->prove(*engine_, [&] { check_decoder(*engine_, *setup_, arithmetic_); });
+  }
+
+  std::shared_ptr<const Setup> setup_;
+  Arithmetic arithmetic_;
+  std::unique_ptr<FrameEngine> engine_;
+  std::shared_ptr<ProvenKernels> proven_;
+  const Batch& batch_;
+};
+
+}  // namespace
+
+struct Decoder::State {
+  Code code;
+  DecoderOptions options;
+  Execution execution;
+  Batch batch;
+  std::unique_ptr<Crew> crew;
+  std::map<std::string, std::unique_ptr<DecodeWorker>> cuda_workers;
+  bool sign_checked = false;
+
+  /// Checks the sizes, and returns the number of frames.
+  std::size_t take(std::span<const float> llrs, const DecodeOutput& output) {
+    const std::size_t frames = llrs.size() / code.n();
+    if (llrs.size() % code.n() != 0) {
+      throw UsageError(fmt::format("{} LLRs are not a whole number of frames of {}", llrs.size(), code.n()));
+    }
+    const auto check = [](std::string_view name, std::size_t size, std::size_t needed) {
+      if (size == 0 || size == needed) return;
+      throw UsageError(fmt::format("the output for {} has room for {} values, not {}", name, size, needed));
+    };
+    check("bits", output.bits.size(), llrs.size());
+    check("posteriors", output.posteriors.size(), llrs.size());
+    check("iterations", output.iterations.size(), frames);
+    check("convergence", output.converged.size(), frames);
+    batch = {llrs, output};
+    return frames;
+  }
+
+  void check_values(std::span<const float> llrs) {
+    unsigned has_nan = 0;  // With no early exit, so that the loop is vectorised.
+    for (const float llr : llrs) has_nan |= std::isnan(llr) ? 1U : 0U;
+    if (has_nan != 0) {
+      throw_nan_error(std::ranges::find_if(llrs, [](float llr) { return std::isnan(llr); }) - llrs.begin(), code.n());
+    }
+    if (!std::exchange(sign_checked, true) && std::ranges::none_of(llrs, [](float llr) { return llr < 0; })) {
+      execution.say(Severity::warning,
+                    "no LLR is negative, so every bit decodes as 0: are these bits or probabilities rather than LLRs?");
+    }
+  }
+
+  /// The first batch chooses the devices, which then stay, and with them the bits that given LLRs decode to.
+  void hire_crew(std::size_t frames) {
+    Workload workload = forecast(code, options, static_cast<double>(frames));
+    workload.gpu_seconds += static_cast<double>(batch.llrs.size_bytes()) / kHostBytesPerSecond;
+    const auto setup =
+        make_decoder_setup(code, resolve_options(code, options, runs_on_gpu(options, execution, workload)));
+    const WorkerFactory make_workers = [this, setup, frames](const Device& device, int threads) {
+      const auto proven = std::make_shared<ProvenKernels>(device);
+      Workers workers;
+      for (auto& engine : make_engines(setup, device, threads, static_cast<double>(frames))) {
+        workers.push_back(std::make_unique<DecodeWorker>(setup, std::move(engine), proven, batch));
+      }
+      return workers;
+    };
+    crew =
+        std::make_unique<Crew>(execution, CrewPlan{.make_workers = make_workers, .workload = workload, .remote = {}});
+    execution.say(Severity::detail, describe(setup->options));
+  }
+};
+
+Decoder::Decoder(const Code& code, const DecoderOptions& options, const Execution& execution)
+    : state_(new State{
+          .code = code, .options = options, .execution = execution, .batch = {}, .crew = {}, .cuda_workers = {}}) {
+  resolve_options(code, options, false);
+  check_device_text(execution.device);
+}
+
+Decoder::~Decoder() = default;
+Decoder::Decoder(Decoder&&) noexcept = default;
+Decoder& Decoder::operator=(Decoder&&) noexcept = default;
+
+const Code& Decoder::code() const { return state_->code; }
+
+void Decoder::decode(std::span<const float> llrs, const DecodeOutput& output) {
+  const std::size_t frames = state_->take(llrs, output);
+  if (frames == 0) return;
+  state_->check_values(llrs);
+  if (!state_->crew) state_->hire_crew(frames);
+  const Stopwatch watch;
+  const Outcome outcome = state_->crew->run("", {.first = 0, .end = frames}, [&](const PieceResult& result) {
+    state_->execution.report({.done = static_cast<double>(result.pieces.end),
+                              .total = static_cast<double>(frames),
+                              .unit = "frames",
+                              .seconds = watch.seconds()});
+    return true;
+  });
+  if (outcome == Outcome::cancelled) throw Cancelled();
+}
+
+void Decoder::decode_cuda(std::span<const float> llrs, const DecodeOutput& output) {
+  if (state_->take(llrs, output) == 0) return;
+  const Device device = cuda_device_holding(llrs.data());
+  const std::string& wanted = state_->execution.device;
+  if (wanted != "auto" && wanted != "all" && wanted != "cuda" && wanted.find(device.id) == std::string::npos) {
+    throw UsageError(fmt::format("these LLRs are on {}, but the decoder was made for {}", device.id, wanted));
+  }
+  std::unique_ptr<DecodeWorker>& worker = state_->cuda_workers[device.id];
+  if (!worker) {
+    const auto setup = make_decoder_setup(state_->code, resolve_options(state_->code, state_->options, true));
+    FrameEngines engines = make_engines(setup, device, 1, std::numeric_limits<double>::infinity());
+    worker = std::make_unique<DecodeWorker>(setup, std::move(engines.front()), std::make_shared<ProvenKernels>(device),
+                                            state_->batch);
+  }
+  worker->run_on_device_memory();
+}
+
+}  // namespace tercet::ldpc

@@ -1,0 +1,166 @@
+// Decoder options: their defaults, their limits, and the constants that follow from them.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "ldpc/decoder/reference.hpp"
+#include "ldpc/decoder/setup.hpp"
+#include "ldpc/names.hpp"
+
+namespace tercet::ldpc {
+namespace {
+
+constexpr int kDefaultLlrBits = 6;
+constexpr int kDefaultMessageBits = 7;
+/// A posterior is a sum of one input and a column's messages. It has to stay under 65504 in f16, and under 32768 in
+/// the 16 bits in which i8 flooding adds them up.
+constexpr double kLargestHalfSum = 60000;
+constexpr std::uint32_t kMaxReducedColumnDegree = 500;
+
+std::uint32_t largest_column_degree(const Code& code) {
+  const std::span<const std::uint32_t> starts = code.column_starts();
+  std::uint32_t largest = 0;
+  for (std::size_t column = 0; column < code.n(); ++column) {
+    largest = std::max(largest, starts[column + 1] - starts[column]);
+  }
+  return largest;
+}
+
+/// Gives an option that applies its default and checks its range; refuses one that does not apply.
+template <class T>
+void settle(std::optional<T>& option, std::string_view name, std::string_view needs, bool applies,
+            std::optional<T> fallback, std::pair<T, T> range) {
+  if (!applies) {
+    if (option) throw UsageError(fmt::format("{} needs {}", name, needs));
+    return;
+  }
+  if (!option) option = fallback;
+  if (option && !(*option >= range.first && *option <= range.second)) {
+    throw UsageError(fmt::format("{} must be from {} to {}, not {}", name, range.first, range.second, *option));
+  }
+}
+
+Precision fastest_precision(const DecoderOptions& options, bool on_gpu) {
+  if (options.rule == Rule::spa) return Precision::f32;
+  if (options.llr_bits || options.message_bits || options.llr_scale) return Precision::i8;
+  return on_gpu || options.clip ? Precision::f16 : Precision::i8;
+}
+
+void settle_clip(DecoderOptions& options, std::uint32_t column_degree) {
+  double fallback = 1e6;
+  double largest = 1e30;
+  if (options.rule == Rule::spa) {
+    fallback = 64;
+    largest = 80;
+  } else if (options.precision == Precision::f16) {
+    largest = std::floor(kLargestHalfSum / (column_degree + 1));
+    fallback = std::min(512.0, largest);
+  }
+  settle<double>(options.clip, "clip", "precision f32 or f16; i8 has llr-bits and message-bits",
+                 options.precision != Precision::i8, fallback, {0.01, largest});
+}
+
+float largest_in_bits(std::optional<int> bits) { return static_cast<float>((1 << (bits.value_or(1) - 1)) - 1); }
+
+}  // namespace
+
+DecoderOptions DecoderOptions::fast() {
+  DecoderOptions options;
+  options.rule = Rule::nms;
+  options.schedule = Schedule::layered;
+  options.layer_order = LayerOrder::grouped;
+  options.precision = Precision::fastest;
+  options.iterations = 20;
+  return options;
+}
+
+DecoderOptions resolve_options(const Code& code, DecoderOptions options, bool on_gpu) {
+  if (options.iterations < 1 || options.iterations > kMaxIterations) {
+    throw UsageError(fmt::format("iterations must be from 1 to {}, not {}", kMaxIterations, options.iterations));
+  }
+  if (options.layout != Layout::tuned && (options.rule != Rule::spa || options.schedule != Schedule::flooding)) {
+    throw UsageError(
+        fmt::format("the {} layout needs the rule spa and the schedule flooding", name_of(options.layout)));
+  }
+  if (options.schedule == Schedule::flooding) options.layer_order = LayerOrder::natural;
+
+  const std::uint32_t column_degree = options.precision == Precision::f32 ? 0 : largest_column_degree(code);
+  const bool too_dense = column_degree > kMaxReducedColumnDegree;
+  if (options.precision == Precision::fastest) {
+    options.precision = too_dense ? Precision::f32 : fastest_precision(options, on_gpu);
+  }
+  if (options.precision != Precision::f32 && options.rule == Rule::spa) {
+    throw UsageError(
+        fmt::format("sum-product runs in f32 only: use precision f32, or for {} the rule ms, nms, oms or scms",
+                    name_of(options.precision)));
+  }
+  if (options.precision != Precision::f32 && too_dense) {
+    throw UsageError(fmt::format("{} allows columns of degree up to {}, and {} has one of {}: use precision f32",
+                                 name_of(options.precision), kMaxReducedColumnDegree, code.name(), column_degree));
+  }
+
+  const bool fixed = options.precision == Precision::i8;
+  settle<double>(options.factor, "factor", "the rule nms", options.rule == Rule::nms, 0.75, {1. / 32, 1});
+  settle<double>(options.offset, "offset", "the rule oms", options.rule == Rule::oms, 0.5, {0, 1000});
+  settle<int>(options.llr_bits, "llr-bits", "precision i8", fixed, kDefaultLlrBits, {2, 8});
+  settle<int>(options.message_bits, "message-bits", "precision i8", fixed, kDefaultMessageBits, {2, 7});
+  settle<double>(options.llr_scale, "llr-scale", "precision i8", fixed, std::nullopt, {1e-6, 1e6});
+  settle_clip(options, column_degree);
+  if (fixed && options.factor) options.factor = std::round(32 * *options.factor) / 32;
+  return options;
+}
+
+Arithmetic make_arithmetic(const DecoderOptions& options, double fitted_scale) {
+  const auto exact = [&](double value) {
+    return static_cast<float>(options.precision == Precision::f16 ? nearest_half(value) : value);
+  };
+  Arithmetic arithmetic;
+  arithmetic.factor = exact(options.factor.value_or(1));
+  if (options.precision == Precision::i8) {
+    arithmetic.llr_scale = static_cast<float>(options.llr_scale.value_or(fitted_scale));
+    arithmetic.llr_limit = largest_in_bits(options.llr_bits);
+    arithmetic.known = 127;
+    arithmetic.message_limit = largest_in_bits(options.message_bits);
+    const auto offset = static_cast<float>(options.offset.value_or(0));
+    arithmetic.offset = std::min(std::round(offset * arithmetic.llr_scale), arithmetic.message_limit);
+  } else {
+    arithmetic.llr_limit = arithmetic.known = arithmetic.message_limit = exact(options.clip.value_or(0));
+    arithmetic.offset = exact(options.offset.value_or(0));
+  }
+  return arithmetic;
+}
+
+std::string describe(const DecoderOptions& options) {
+  std::string text = name_of(options.schedule) + " " + name_of(options.rule);
+  if (options.factor) text += fmt::format(" (factor {:g})", *options.factor);
+  if (options.offset) text += fmt::format(" (offset {:g})", *options.offset);
+  if (options.schedule == Schedule::layered) text += fmt::format(", {} order", name_of(options.layer_order));
+  text += ", " + name_of(options.precision);
+  if (options.llr_bits && options.message_bits) {
+    text += fmt::format(" ({}-bit LLRs, {}-bit messages)", *options.llr_bits, *options.message_bits);
+  }
+  if (options.clip) text += fmt::format(" (clip {:g})", *options.clip);
+  if (options.layout != Layout::tuned) text += fmt::format(", {} layout", name_of(options.layout));
+  const std::string iterations = fmt::format("{} iteration{}", options.iterations, options.iterations == 1 ? "" : "s");
+  return text + (options.early_stop ? ", at most " + iterations : ", " + iterations + ", no early stop");
+}
+
+Workload forecast(const Code& code, const DecoderOptions& options, double frames) {
+  // Orders of magnitude from `tercet bench ldpc`, for one edge in one iteration.
+  double core_seconds = options.precision == Precision::i8 || options.precision == Precision::fastest ? 5e-11 : 3e-10;
+  if (options.rule == Rule::spa) core_seconds = 6e-10;
+  constexpr double kGpuSeconds = 1e-12;
+  const double iterations = options.early_stop ? std::min(options.iterations, 12) : options.iterations;
+  const double edge_updates = frames * code.edges() * (iterations + 4);
+  return {.core_seconds = edge_updates * core_seconds, .gpu_seconds = edge_updates * kGpuSeconds};
+}
+
+bool runs_on_gpu(const DecoderOptions& options, const Execution& execution, const Workload& workload) {
+  if (options.precision != Precision::fastest) return false;
+  Execution silent = execution;
+  silent.on_message = {};
+  return std::ranges::any_of(select_devices(silent, workload), &Device::is_gpu);
+}
+
+}  // namespace tercet::ldpc

@@ -1,0 +1,18 @@
+// From link options to the plan that back ends follow.
+#pragma once
+
+#include "ldpc/link/link_plan.hpp"
+
+namespace tercet::ldpc {
+
+/// The options with every default written out, the code's own punctured columns included. Throws UsageError.
+LinkOptions resolve_link(const Code& code, LinkOptions options);
+
+/// For each of the code's columns.
+std::vector<ColumnKind> column_kinds(const Code& code, const RateMatcher& matcher);
+
+/// Needs: resolved options, and a `columns` above every column that the matcher names.
+LinkPlan make_link_plan(const Code& code, const LinkOptions& options, const RateMatcher& matcher,
+                        std::uint32_t columns);
+
+}  // namespace tercet::ldpc

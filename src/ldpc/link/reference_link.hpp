@@ -1,0 +1,24 @@
+// The random streams and the channel, as link_plan.hpp states them: plain code in double precision.
+#pragma once
+
+#include <span>
+
+#include "ldpc/link/link_plan.hpp"
+
+namespace tercet::ldpc {
+
+std::array<std::uint32_t, 4> reference_philox(std::array<std::uint32_t, 4> counter, std::array<std::uint32_t, 2> key);
+
+/// The first `count` words of a stream.
+std::vector<std::uint32_t> stream_words(const ChannelPoint& point, RandomStream stream, std::uint64_t unit,
+                                        std::size_t count);
+
+/// The word that this frame sends, one bit to a byte.
+std::vector<std::uint8_t> reference_codeword(const Code& code, const LinkPlan& link, const ChannelPoint& point,
+                                             std::uint64_t frame);
+
+/// The LLR of each column when this frame sends these bits; infinity for a known column.
+std::vector<float> reference_llrs(const LinkPlan& link, const ChannelPoint& point, std::uint64_t frame,
+                                  std::span<const std::uint8_t> bits);
+
+}  // namespace tercet::ldpc

@@ -1,0 +1,267 @@
+// The result file: one JSON object, with a line for each point. It holds counts; rates are there for other readers.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "ldpc/names.hpp"
+#include "ldpc/sim/results.hpp"
+#include "runtime/files.hpp"
+
+namespace tercet::ldpc {
+namespace {
+
+using ResultJson = nlohmann::json;
+
+constexpr std::string_view kResultFormat = "tercet-ldpc-results";
+constexpr std::uint64_t kResultVersion = 1;
+constexpr std::uint64_t kMaxResultBytes = 256 << 20;
+
+/// The members of an object, without its braces. Fields that do not apply are left out.
+std::string json_members(const std::vector<Field>& fields) {
+  std::vector<std::string> members;
+  for (const auto& [name, value] : fields) {
+    if (std::holds_alternative<std::monostate>(value)) continue;
+    std::string text = to_text(value);
+    if (std::holds_alternative<std::string>(value)) {
+      text = ResultJson(text).dump(-1, ' ', false, ResultJson::error_handler_t::replace);
+    } else if (const auto* numbers = std::get_if<std::vector<std::uint64_t>>(&value)) {
+      text = fmt::format("[{}]", fmt::join(*numbers, ","));
+    }
+    members.push_back(fmt::format(R"("{}":{})", name, text));
+  }
+  return fmt::format("{}", fmt::join(members, ","));
+}
+
+std::string point_json(Axis axis, const PointResult& point) {
+  std::vector<std::string> failed;
+  failed.reserve(point.failed_frames.size());
+  for (const auto& [seed, index, bit_errors, undetected] : point.failed_frames) {
+    failed.push_back(fmt::format(R"({{"seed":{},"index":{},"bit_errors":{},"undetected":{}}})", seed, index, bit_errors,
+                                 undetected));
+  }
+  return fmt::format(R"({{{},"bit_errors_squared":{},"failed_frames":[{}]}})", json_members(point_fields(axis, point)),
+                     point.bit_errors_squared, fmt::join(failed, ","));
+}
+
+void require_sound(bool sound, std::string_view what) {
+  if (!sound) throw InputError(std::string(what));
+}
+
+/// Reads a value of exactly this type and within its range, or returns false.
+template <class T>
+bool read_value(const ResultJson& json, T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    if (!json.is_string()) return false;
+    value = parse_name<T>(json.get<std::string>());
+    return true;
+  } else {
+    bool fits = json.is_string();
+    if constexpr (std::is_same_v<T, bool>) {
+      fits = json.is_boolean();
+    } else if constexpr (std::is_integral_v<T>) {
+      fits = json.is_number_unsigned() && std::in_range<T>(json.get<std::uint64_t>());
+    } else if constexpr (std::is_floating_point_v<T>) {
+      fits = json.is_number();
+    }
+    if (fits) value = json.get<T>();
+    return fits;
+  }
+}
+
+template <class T>
+bool read_value(const ResultJson& json, std::vector<T>& values) {
+  if (!json.is_array()) return false;
+  return std::all_of(json.begin(), json.end(),
+                     [&](const ResultJson& item) { return read_value(item, values.emplace_back()); });
+}
+
+const ResultJson& member_of(const ResultJson& object, const char* name) {
+  if (!object.contains(name)) throw InputError(fmt::format("\"{}\" is missing", name));
+  return object[name];
+}
+
+template <class T>
+void read_member(const ResultJson& object, const char* name, T& value) {
+  if (!read_value(member_of(object, name), value))
+    throw InputError(fmt::format("\"{}\" has an impossible value", name));
+}
+
+template <class T>
+void read_member(const ResultJson& object, const char* name, std::optional<T>& value) {
+  if (object.contains(name)) read_member(object, name, value.emplace());
+}
+
+Conditions read_conditions(const ResultJson& json) {
+  Conditions conditions;
+  DecoderOptions& decoder = conditions.decoder;
+  LinkOptions& link = conditions.link;
+  std::string punctured;
+  read_member(json, "code", conditions.code);
+  read_member(json, "sha256", conditions.sha256);
+  read_member(json, "n", conditions.n);
+  read_member(json, "info_bits", conditions.info_bits);
+  read_member(json, "sent_bits", conditions.sent_bits);
+  read_member(json, "rule", decoder.rule);
+  read_member(json, "schedule", decoder.schedule);
+  if (decoder.schedule == Schedule::layered) read_member(json, "layer_order", decoder.layer_order);
+  read_member(json, "precision", decoder.precision);
+  read_member(json, "iterations", decoder.iterations);
+  read_member(json, "early_stop", decoder.early_stop);
+  read_member(json, "factor", decoder.factor);
+  read_member(json, "offset", decoder.offset);
+  read_member(json, "clip", decoder.clip);
+  read_member(json, "llr_bits", decoder.llr_bits);
+  read_member(json, "message_bits", decoder.message_bits);
+  read_member(json, "fixed_llr_scale", decoder.llr_scale);
+  read_member(json, "layout", decoder.layout);
+  read_member(json, "modulation", link.modulation);
+  read_member(json, "demapper", link.demapper);
+  read_member(json, "channel", link.channel);
+  if (link.channel == Channel::rayleigh) read_member(json, "fading_block", link.fading_block);
+  read_member(json, "punctured", punctured);
+  read_member(json, "redundancy_versions", link.redundancy_versions);
+  read_member(json, "buffer_bits", link.buffer_bits);
+  read_member(json, "interleave", link.interleave);
+  read_member(json, "axis", conditions.axis);
+  read_member(json, "zero_word", conditions.zero_word);
+
+  require_sound(conditions.info_bits >= 1 && conditions.info_bits <= std::min(conditions.n, conditions.sent_bits),
+                "its code's sizes are impossible");
+  require_sound(decoder.iterations >= 1 && decoder.iterations <= kMaxIterations, "its iterations are out of range");
+  require_sound(
+      (conditions.axis == Axis::probability) == (link.channel == Channel::bsc || link.channel == Channel::bec),
+      "its axis does not fit its channel");
+  link.punctured = parse_ranges(punctured, std::min(conditions.n, kMaxCodeLength));
+  link.info_bits = conditions.info_bits;
+  link.sent_bits = conditions.sent_bits / std::max<std::size_t>(link.redundancy_versions.size(), 1);
+  return conditions;
+}
+
+void check_counts(const PointResult& point, const Conditions& conditions) {
+  constexpr std::string_view kBadHistogram = "a point's iteration histogram does not add up to its frames";
+  std::uint64_t unaccounted = point.frames;
+  for (const std::uint64_t frames : point.iteration_histogram) {
+    require_sound(frames <= unaccounted, kBadHistogram);
+    unaccounted -= frames;
+  }
+  require_sound(unaccounted == 0 && std::ssize(point.iteration_histogram) == conditions.decoder.iterations + 1,
+                kBadHistogram);
+  const auto bit_errors = static_cast<double>(point.bit_errors);
+  require_sound(point.frame_errors <= point.frames && point.undetected_errors <= point.frame_errors &&
+                    point.frame_errors <= point.bit_errors && point.failed_frames.size() <= point.frame_errors &&
+                    bit_errors <= static_cast<double>(point.frame_errors) * point.info_bits &&
+                    point.bit_errors_squared >= bit_errors &&
+                    point.bit_errors_squared <= 2 * bit_errors * point.info_bits,
+                "a point's counts contradict one another");
+  const auto is_time = [](double seconds) { return seconds >= 0 && seconds <= 1e15; };
+  require_sound(is_time(point.seconds) && is_time(point.decoder_seconds.value_or(0)), "a point's time is impossible");
+  require_sound(conditions.axis == Axis::probability
+                    ? point.value >= 0 && point.value <= 1
+                    : std::abs(point.ebn0_db.value_or(0)) <= 1000 && std::abs(point.esn0_db.value_or(0)) <= 1000,
+                "a point is out of range");
+}
+
+PointResult read_point(const ResultJson& json, const Conditions& conditions) {
+  PointResult point;
+  point.info_bits = conditions.info_bits;
+  read_member(json, name_of(conditions.axis).c_str(), point.value);
+  if (conditions.axis != Axis::probability) {
+    read_member(json, "ebn0_db", point.ebn0_db.emplace());
+    read_member(json, "esn0_db", point.esn0_db.emplace());
+  }
+  read_member(json, "frames", point.frames);
+  read_member(json, "frame_errors", point.frame_errors);
+  read_member(json, "undetected_errors", point.undetected_errors);
+  read_member(json, "bit_errors", point.bit_errors);
+  read_member(json, "bit_errors_squared", point.bit_errors_squared);
+  read_member(json, "iteration_histogram", point.iteration_histogram);
+  read_member(json, "llr_scale", point.llr_scale);
+  read_member(json, "clipped_share", point.clipped_share);
+  read_member(json, "ended_by", point.ended_by);
+  read_member(json, "seconds", point.seconds);
+  read_member(json, "decoder_seconds", point.decoder_seconds);
+  read_member(json, "device", point.device);
+  for (const ResultJson& entry : member_of(json, "failed_frames")) {
+    FailedFrame& frame = point.failed_frames.emplace_back();
+    read_member(entry, "seed", frame.seed);
+    read_member(entry, "index", frame.index);
+    read_member(entry, "bit_errors", frame.bit_errors);
+    read_member(entry, "undetected", frame.undetected);
+  }
+  check_counts(point, conditions);
+  return point;
+}
+
+Results read_results(const ResultJson& json) {
+  Results results;
+  results.conditions = read_conditions(member_of(json, "conditions"));
+  read_member(json, "seeds", results.seeds);
+  require_sound(!results.seeds.empty(), "it names no seed");
+  const ResultJson& points = member_of(json, "points");
+  require_sound(points.is_array() && points.size() <= kMaxPoints, "\"points\" has an impossible value");
+  for (const ResultJson& entry : points) {
+    PointResult point = read_point(entry, results.conditions);
+    for (const PointResult& other : results.points)
+      require_sound(!same_point(other.value, point.value), "a point occurs twice");
+    results.points.push_back(std::move(point));
+  }
+  return results;
+}
+
+}  // namespace
+
+std::string format_results(const Results& results) {
+  std::vector<std::string> points;
+  points.reserve(results.points.size());
+  for (const PointResult& point : results.points) points.push_back(point_json(results.conditions.axis, point));
+  return fmt::format(
+      "{{\"format\":\"{}\",\"version\":{},\n\"conditions\":{{{}}},\n\"seeds\":[{}],\n\"points\":[\n{}\n]}}\n",
+      kResultFormat, kResultVersion, json_members(condition_fields(results.conditions)), fmt::join(results.seeds, ","),
+      fmt::join(points, ",\n"));
+}
+
+Results parse_results(std::string_view text, std::string_view name) {
+  const ResultJson json = ResultJson::parse(without_bom(text, name), nullptr, false);
+  if (json.is_discarded() && text.find(kResultFormat) != std::string_view::npos) {
+    throw InputError(fmt::format("{}: the result file is damaged: it is cut short, or is no longer JSON", name));
+  }
+  if (!json.contains("format") || json["format"] != std::string(kResultFormat)) {
+    throw InputError(fmt::format("{}: not a result file, as `tercet ldpc sim --output` writes them", name));
+  }
+  std::uint64_t version = 0;
+  try {
+    read_member(json, "version", version);
+    if (version == kResultVersion) return read_results(json);
+  } catch (const Error& error) {
+    throw InputError(fmt::format("{}: the result file is damaged: {}", name, error.what()));
+  }
+  throw InputError(fmt::format("{}: the result file has format version {}, and this Tercet reads version {}", name,
+                               version, kResultVersion));
+}
+
+bool is_stream(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_other(path, ignored);
+}
+
+std::optional<Results> saved_results(const std::filesystem::path& path) {
+  if (path.empty() || is_stream(path)) return std::nullopt;
+  const std::optional<std::string> text = read_file_if_present(path, kMaxResultBytes);
+  if (!text || text->empty()) return std::nullopt;
+  return parse_results(*text, path.string());
+}
+
+Results Results::load(const std::filesystem::path& path) {
+  return parse_results(read_file(path, kMaxResultBytes), path.string());
+}
+
+void Results::save(const std::filesystem::path& path) const {
+  const std::string text = format_results(*this);
+  if (text.size() > kMaxResultBytes) {
+    throw InputError(fmt::format("{}: a result file may take {} MiB at most", path.string(), kMaxResultBytes >> 20));
+  }
+  replace_file(path, text);
+}
+
+}  // namespace tercet::ldpc

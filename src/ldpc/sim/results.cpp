@@ -1,0 +1,206 @@
+#include "ldpc/sim/results.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "ldpc/names.hpp"
+
+namespace tercet::ldpc {
+namespace {
+
+template <class T>
+Field::Value field_value(const T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    return name_of(value);
+  } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+    return static_cast<std::uint64_t>(value);
+  } else {
+    return value;
+  }
+}
+
+template <class T>
+Field::Value field_value(const std::optional<T>& value) {
+  return value ? field_value(*value) : Field::Value();
+}
+
+template <class T>
+[[gnu::noinline]] void add_field(std::vector<Field>& fields, std::string_view name, const T& value,
+                                 bool applies = true) {
+  fields.push_back({std::string(name), applies ? field_value(value) : Field::Value()});
+}
+
+void add_estimate(std::vector<Field>& fields, const std::string& name, const Estimate& estimate) {
+  add_field(fields, name, estimate.value);
+  add_field(fields, name + "_low", estimate.low);
+  add_field(fields, name + "_high", estimate.high);
+}
+
+std::uint64_t sum_of_counts(std::uint64_t a, std::uint64_t b) {
+  if (a + b < a) throw InputError("the counts add up to more than 2^64");
+  return a + b;
+}
+
+void merge_point(Results& sum, const PointResult& part) {
+  const auto point =
+      std::ranges::find_if(sum.points, [&](const PointResult& known) { return same_point(known.value, part.value); });
+  if (point == sum.points.end()) {
+    if (sum.points.size() == kMaxPoints) throw InputError(fmt::format("the runs have more than {} points", kMaxPoints));
+    sum.points.push_back(part);
+    return;
+  }
+  add_counts(*point, part);
+  point->ended_by = Ending::merged;
+  point->seconds += part.seconds;
+  point->decoder_seconds = point->decoder_seconds && part.decoder_seconds
+                               ? std::optional(*point->decoder_seconds + *part.decoder_seconds)
+                               : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Field> condition_fields(const Conditions& conditions) {
+  const DecoderOptions& decoder = conditions.decoder;
+  const LinkOptions& link = conditions.link;
+  std::vector<Field> fields;
+  add_field(fields, "code", conditions.code);
+  add_field(fields, "sha256", conditions.sha256);
+  add_field(fields, "n", conditions.n);
+  add_field(fields, "info_bits", conditions.info_bits);
+  add_field(fields, "sent_bits", conditions.sent_bits);
+  add_field(fields, "rate", conditions.rate());
+  add_field(fields, "rule", decoder.rule);
+  add_field(fields, "schedule", decoder.schedule);
+  add_field(fields, "layer_order", decoder.layer_order, decoder.schedule == Schedule::layered);
+  add_field(fields, "precision", decoder.precision);
+  add_field(fields, "iterations", decoder.iterations);
+  add_field(fields, "early_stop", decoder.early_stop);
+  add_field(fields, "factor", decoder.factor);
+  add_field(fields, "offset", decoder.offset);
+  add_field(fields, "clip", decoder.clip);
+  add_field(fields, "llr_bits", decoder.llr_bits);
+  add_field(fields, "message_bits", decoder.message_bits);
+  add_field(fields, "fixed_llr_scale", decoder.llr_scale);
+  add_field(fields, "layout", decoder.layout);
+  add_field(fields, "modulation", link.modulation);
+  add_field(fields, "demapper", link.demapper);
+  add_field(fields, "channel", link.channel);
+  add_field(fields, "fading_block", link.fading_block, link.channel == Channel::rayleigh);
+  add_field(fields, "punctured", format_ranges(link.punctured));
+  add_field(fields, "redundancy_versions",
+            std::vector<std::uint64_t>(link.redundancy_versions.begin(), link.redundancy_versions.end()));
+  add_field(fields, "buffer_bits", link.buffer_bits);
+  add_field(fields, "interleave", link.interleave);
+  add_field(fields, "axis", conditions.axis);
+  add_field(fields, "zero_word", conditions.zero_word);
+  return fields;
+}
+
+std::vector<Field> point_fields(Axis axis, const PointResult& point) {
+  const double information = static_cast<double>(point.frames) * point.info_bits;
+  std::vector<Field> fields;
+  add_field(fields, "ebn0_db", point.ebn0_db);
+  add_field(fields, "esn0_db", point.esn0_db);
+  add_field(fields, "probability", point.value, axis == Axis::probability);
+  add_field(fields, "frames", point.frames);
+  add_field(fields, "frame_errors", point.frame_errors);
+  add_field(fields, "bit_errors", point.bit_errors);
+  add_field(fields, "undetected_errors", point.undetected_errors);
+  add_estimate(fields, "fer", point.fer());
+  add_estimate(fields, "ber", point.ber());
+  add_field(fields, "mean_iterations", point.mean_iterations());
+  add_field(fields, "ended_by", point.ended_by);
+  add_field(fields, "seconds", point.seconds);
+  add_field(fields, "decoder_seconds", point.decoder_seconds);
+  add_field(fields, "info_bits_per_second", information / std::max(point.seconds, 1e-9), point.seconds > 0);
+  add_field(fields, "device", point.device);
+  add_field(fields, "llr_scale", point.llr_scale);
+  add_field(fields, "clipped_share", point.clipped_share);
+  add_field(fields, "iteration_histogram", point.iteration_histogram);
+  return fields;
+}
+
+std::vector<Field> record(const Conditions& conditions, std::span<const std::uint64_t> seeds,
+                          const PointResult& point) {
+  std::vector<Field> fields = point_fields(conditions.axis, point);
+  std::ranges::move(condition_fields(conditions), std::back_inserter(fields));
+  add_field(fields, "seeds", std::vector(seeds.begin(), seeds.end()));
+  return fields;
+}
+
+std::string to_text(const Field::Value& value) {
+  return std::visit(
+      []<class T>(const T& held) -> std::string {
+        if constexpr (std::is_same_v<T, std::monostate>) {
+          return "";
+        } else if constexpr (std::is_same_v<T, std::vector<std::uint64_t>>) {
+          return fmt::format("{}", fmt::join(held, " "));
+        } else {
+          return fmt::format("{}", held);
+        }
+      },
+      value);
+}
+
+std::string first_difference(const Conditions& found, const Conditions& wanted) {
+  if (found.sha256 != wanted.sha256) return fmt::format("another matrix, named {}", excerpt(found.code));
+  const std::vector<Field> found_fields = condition_fields(found);
+  const std::vector<Field> wanted_fields = condition_fields(wanted);
+  const auto shown = [](const Field& field) {
+    const std::string text = to_text(field.value);
+    return text.empty() ? "none" : text.substr(0, 80);
+  };
+  for (std::size_t index = 0; index < found_fields.size(); ++index) {
+    const Field& field = found_fields[index];
+    if (field.name == "code" || field.value == wanted_fields[index].value) continue;
+    return fmt::format("{} {}, not {}", field.name, shown(field), shown(wanted_fields[index]));
+  }
+  return "";
+}
+
+bool same_point(double a, double b) { return std::round(a * 1e12) == std::round(b * 1e12); }
+
+void add_counts(PointResult& sum, const PointResult& part) {
+  sum.frames = sum_of_counts(sum.frames, part.frames);
+  sum.bit_errors = sum_of_counts(sum.bit_errors, part.bit_errors);
+  sum.frame_errors += part.frame_errors;
+  sum.undetected_errors += part.undetected_errors;
+  sum.bit_errors_squared += part.bit_errors_squared;
+  sum.iteration_histogram.resize(std::max(sum.iteration_histogram.size(), part.iteration_histogram.size()));
+  for (std::size_t count = 0; count < part.iteration_histogram.size(); ++count) {
+    sum.iteration_histogram[count] += part.iteration_histogram[count];
+  }
+  for (const FailedFrame& frame : part.failed_frames) {
+    if (sum.failed_frames.size() < kMaxLoggedFailures) sum.failed_frames.push_back(frame);
+  }
+  for (const std::string_view device : split(part.device, '+')) {
+    const std::vector<std::string_view> named = split(sum.device, '+');
+    if (device.empty() || std::ranges::find(named, device) != named.end()) continue;
+    sum.device += fmt::format("{}{}", sum.device.empty() ? "" : "+", device);
+  }
+}
+
+Results merge(std::span<const Results> runs) {
+  if (runs.empty()) throw UsageError("there are no runs to merge");
+  Results sum{.conditions = runs.front().conditions, .seeds = {}, .points = {}};
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    const Results& run = runs[index];
+    if (const std::string difference = first_difference(run.conditions, sum.conditions); !difference.empty()) {
+      throw InputError(fmt::format("run {} was made under other conditions than run 1: {}", index + 1, difference));
+    }
+    for (const std::uint64_t seed : run.seeds) {
+      if (std::ranges::find(sum.seeds, seed) != sum.seeds.end()) {
+        throw InputError(
+            fmt::format("run {} has seed {} again, so its frames would be counted twice", index + 1, seed));
+      }
+      sum.seeds.push_back(seed);
+    }
+    for (const PointResult& part : run.points) merge_point(sum, part);
+  }
+  std::ranges::sort(sum.points, {}, &PointResult::value);
+  return sum;
+}
+
+}  // namespace tercet::ldpc

@@ -1,0 +1,223 @@
+#include "ldpc/sim/simulator.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "ldpc/sim/results.hpp"
+#include "ldpc/sim/workers.hpp"
+
+namespace tercet::ldpc {
+namespace {
+
+constexpr std::uint64_t kMaxFrameLimit = std::uint64_t{1} << 60;
+constexpr double kSecondsBetweenSaves = 1;
+constexpr double kSecondsBetweenReports = 0.05;
+
+std::uint64_t frame_limit(const StopRule& stop) { return stop.frames.value_or(kDefaultFrameLimit); }
+
+Ending ending_of(const PointResult& point, const StopRule& stop) {
+  if (stop.errors != 0 && point.frame_errors >= stop.errors) return Ending::errors;
+  if (point.frames >= frame_limit(stop)) return Ending::frames;
+  if (stop.seconds && point.frames != 0 && point.seconds >= *stop.seconds) return Ending::seconds;
+  return Ending::running;
+}
+
+/// A run that is carried on keeps the precision that it began with, on whatever device it is now.
+bool takes_gpu_precision(const Code& code, const DecoderOptions& options, const Execution& execution,
+                         const Workload& workload, const std::optional<Results>& saved) {
+  resolve_options(code, options, false);  // Wrong usage is reported before a missing device.
+  return saved ? saved->conditions.decoder.precision == Precision::f16 : runs_on_gpu(options, execution, workload);
+}
+
+bool is_below_floor(const PointResult& point, const StopRule& stop) {
+  const auto frames = static_cast<double>(point.frames);
+  return static_cast<double>(point.frame_errors) < stop.min_fer.value_or(0) * frames ||
+         static_cast<double>(point.bit_errors) < stop.min_ber.value_or(0) * frames * point.info_bits;
+}
+
+/// How many of a range's frames to keep, when a point may take `wanted` more errors. The frames after the last of
+/// those must not count, not even in the histogram of iterations.
+std::uint64_t frames_to_keep(const PointResult& range, std::uint64_t first, std::uint64_t wanted) {
+  if (range.frame_errors < wanted) return range.frames;
+  return wanted <= range.failed_frames.size() ? range.failed_frames[wanted - 1].index + 1 - first : range.frames / 2;
+}
+
+}  // namespace
+
+void check_stop_rule(const StopRule& stop) {
+  if (frame_limit(stop) < 1 || frame_limit(stop) > kMaxFrameLimit) {
+    throw UsageError(fmt::format("frames must be from 1 to 2^60, not {}", frame_limit(stop)));
+  }
+  if (stop.seconds && !(*stop.seconds > 0))
+    throw UsageError(fmt::format("seconds must be above 0, not {}", *stop.seconds));
+  for (const std::optional<double>& rate : {stop.min_fer, stop.min_ber}) {
+    if (rate && !(*rate > 0 && *rate <= 1)) {
+      throw UsageError(fmt::format("the error rate that ends a sweep must be above 0 and at most 1, not {}", *rate));
+    }
+  }
+}
+
+Simulator::Simulator(const Code& code, const SimulationOptions& options, const Execution& execution,
+                     PointCallback on_point, double expected_frames)
+    : Simulator(code, options, execution, std::move(on_point), expected_frames, saved_results(options.output)) {}
+
+Simulator::Simulator(const Code& code, const SimulationOptions& options, const Execution& execution,
+                     PointCallback on_point, double expected_frames, std::optional<Results> saved)
+    : execution_(execution),
+      on_point_(std::move(on_point)),
+      output_(options.output),
+      expected_frames_(expected_frames),
+      workload_(forecast(code, options.decoder, expected_frames)),
+      experiment_(code, options, takes_gpu_precision(code, options.decoder, execution, workload_, saved)),
+      results_{.conditions = experiment_.conditions(), .seeds = {options.seed}, .points = {}} {
+  check_device_text(execution.device);
+  if (!saved) return;
+  std::string difference = first_difference(saved->conditions, results_.conditions);
+  if (difference.empty() && saved->seeds != results_.seeds) {
+    difference = fmt::format("seed {}, not {}", fmt::join(saved->seeds, " and "), options.seed);
+  }
+  if (!difference.empty()) {
+    throw InputError(fmt::format("{} holds a run made under other conditions ({}), and is left as it is",
+                                 output_.string(), difference));
+  }
+  results_.points = std::move(saved->points);
+  execution_.say(Severity::notice, fmt::format("carrying on from {}", output_.string()));
+}
+
+PointResult& Simulator::point_at(double value) {
+  std::vector<PointResult>& points = results_.points;
+  const std::size_t index =
+      std::ranges::find_if(points, [&](const PointResult& point) { return same_point(point.value, value); }) -
+      points.begin();
+  if (index == kMaxPoints) throw UsageError(fmt::format("a run may have {} points at most", kMaxPoints));
+  if (index == points.size()) points.push_back(experiment_.blank_result(value));
+  if (std::ranges::find(asked_, index) == asked_.end()) asked_.push_back(index);
+  return points[index];
+}
+
+PointResult Simulator::run(double value, const StopRule& stop) {
+  PointResult& point = point_at(value);
+  point.ended_by = ending_of(point, stop);
+  if (point.ended_by == Ending::running) {
+    if (!crew_) {
+      crew_ = std::make_unique<Crew>(execution_,
+                                     simulation_plan(experiment_, results_.seeds[0], expected_frames_, workload_));
+    }
+    const Bytes task = pack(experiment_.point(point.value));
+    unsaved_ = true;
+    save_if_due();  // At once for the first point, so that an unwritable file costs no work.
+    try {
+      announce(point, stop);
+      for (std::optional<std::uint64_t> cut; point.ended_by == Ending::running;) {
+        cut = advance(point, task, cut.value_or(frame_limit(stop)), stop);
+      }
+    } catch (...) {
+      if (point.ended_by == Ending::running) point.ended_by = Ending::interrupted;
+      save();
+      throw;
+    }
+  }
+  if (point.ended_by == Ending::interrupted) {
+    save();
+    announce(point, stop);
+    throw Cancelled();
+  }
+  save_if_due();
+  announce(point, stop);
+  return point;
+}
+
+std::optional<std::uint64_t> Simulator::advance(PointResult& point, const Bytes& task, std::uint64_t end,
+                                                const StopRule& stop) {
+  std::optional<std::uint64_t> cut;
+  Stopwatch lap;
+  Stopwatch since_report;
+  const Outcome outcome = crew_->run(task, {.first = point.frames, .end = end}, [&](const PieceResult& result) {
+    auto [part, kernel] = unpack_range(result.bytes, results_.seeds[0]);
+    const std::string kernel_note = fmt::format("{} runs the kernel \"{}\"", result.device, kernel);
+    if (kernels_named_.insert(kernel_note).second) execution_.say(Severity::detail, kernel_note);
+    const double seconds = lap.seconds();
+    lap.restart();
+    point.seconds += seconds;
+    const std::uint64_t wanted = stop.errors == 0 ? UINT64_MAX : stop.errors - point.frame_errors;
+    if (const std::uint64_t kept = frames_to_keep(part, point.frames, wanted); kept < part.frames) {
+      cut = point.frames + kept;
+      return false;
+    }
+    if (part.decoder_seconds && part.seconds > 0) {
+      // Workers overlap, so the decoder gets the share of the wall time that it had of this worker's.
+      const double share = std::min(*part.decoder_seconds / part.seconds, 1.0);
+      point.decoder_seconds = point.decoder_seconds.value_or(0) + seconds * share;
+    }
+    part.device = crew_->description();
+    add_counts(point, part);
+    unsaved_ = true;
+    point.ended_by = ending_of(point, stop);
+    if (point.ended_by != Ending::running) return false;
+    save_if_due();
+    if (since_report.seconds() >= kSecondsBetweenReports) {
+      since_report.restart();
+      announce(point, stop);
+    }
+    return true;
+  });
+  if (outcome == Outcome::cancelled && point.ended_by == Ending::running) {
+    point.ended_by = Ending::interrupted;
+    unsaved_ = true;
+  }
+  return cut;
+}
+
+void Simulator::announce(const PointResult& point, const StopRule& stop) const {
+  const auto frames = static_cast<double>(point.frames);
+  auto total = static_cast<double>(frame_limit(stop));
+  if (stop.errors != 0 && point.frame_errors != 0) {
+    total = std::min(total, frames * static_cast<double>(stop.errors) / static_cast<double>(point.frame_errors));
+  }
+  if (stop.seconds && point.seconds > 0) total = std::min(total, frames * *stop.seconds / point.seconds);
+  execution_.report({.done = frames, .total = std::max(total, frames), .unit = "frames", .seconds = point.seconds});
+  if (on_point_) on_point_(results_.conditions, point);
+}
+
+void Simulator::save_if_due() {
+  if (!output_.empty() && since_save_.seconds() >= save_interval_ && !is_stream(output_)) save();
+}
+
+void Simulator::save() {
+  if (output_.empty() || !unsaved_) return;
+  since_save_.restart();
+  results_.save(output_);
+  unsaved_ = false;
+  save_interval_ = std::max(kSecondsBetweenSaves, 20 * since_save_.seconds());  // At most 5% of the time.
+  since_save_.restart();
+}
+
+Results Simulator::finish() {
+  save();
+  Results asked{.conditions = results_.conditions, .seeds = results_.seeds, .points = {}};
+  for (const std::size_t index : asked_) asked.points.push_back(results_.points[index]);
+  return asked;
+}
+
+Results simulate(const Code& code, const SimulationOptions& options, const Execution& execution,
+                 const PointCallback& on_point) {
+  check_stop_rule(options.stop);
+  if (options.points.empty() || options.points.size() > kMaxPoints) {
+    throw UsageError(fmt::format("a sweep has 1 to {} points, not {}", kMaxPoints, options.points.size()));
+  }
+  const double most_frames =
+      static_cast<double>(frame_limit(options.stop)) * static_cast<double>(options.points.size());
+  Simulator simulator(code, options, execution, on_point, most_frames);
+  for (const double value : options.points) simulator.experiment().check_value(value);
+  for (const double value : options.points) {
+    if (is_below_floor(simulator.run(value, options.stop), options.stop)) {
+      execution.say(Severity::notice, "the sweep ends here: the error rate is below the least that was asked for");
+      break;
+    }
+  }
+  return simulator.finish();
+}
+
+}  // namespace tercet::ldpc

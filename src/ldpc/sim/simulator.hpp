@@ -1,0 +1,58 @@
+// Runs points to their stopping rules, and keeps the result file.
+#pragma once
+
+#include <set>
+
+#include "ldpc/decoder/setup.hpp"
+#include "runtime/clock.hpp"
+#include "runtime/crew.hpp"
+
+namespace tercet::ldpc {
+
+inline constexpr std::uint64_t kDefaultFrameLimit = 1'000'000'000;
+
+/// Throws UsageError.
+void check_stop_rule(const StopRule& stop);
+
+class Simulator {
+ public:
+  /// Reads options.output if it exists. Starts no device until a point needs frames.
+  Simulator(const Code& code, const SimulationOptions& options, const Execution& execution, PointCallback on_point,
+            double expected_frames);
+
+  [[nodiscard]] const Experiment& experiment() const { return experiment_; }
+
+  /// Carries a point on from the frames that it has. A requested stop saves the counts and throws Cancelled.
+  PointResult run(double value, const StopRule& stop);
+
+  /// Saves the counts, and returns those of the points that run() was asked for, in that order.
+  Results finish();
+
+ private:
+  Simulator(const Code& code, const SimulationOptions& options, const Execution& execution, PointCallback on_point,
+            double expected_frames, std::optional<Results> saved);
+
+  PointResult& point_at(double value);
+  /// Adds frames up to `end`, or until a limit is reached. If the last error that the point may have falls inside a
+  /// worker's range, that range is dropped, and the result is an `end` for the next call that cuts it short.
+  std::optional<std::uint64_t> advance(PointResult& point, const Bytes& task, std::uint64_t end, const StopRule& stop);
+  void announce(const PointResult& point, const StopRule& stop) const;
+  void save_if_due();
+  void save();
+
+  Execution execution_;
+  PointCallback on_point_;
+  std::filesystem::path output_;
+  double expected_frames_;
+  Workload workload_;
+  Experiment experiment_;
+  Results results_;  ///< With the file's other points.
+  std::vector<std::size_t> asked_;
+  std::unique_ptr<Crew> crew_;
+  std::set<std::string> kernels_named_;
+  Stopwatch since_save_;
+  double save_interval_ = 0;
+  bool unsaved_ = false;
+};
+
+}  // namespace tercet::ldpc

@@ -1,0 +1,24 @@
+// A simulation's side of a crew. A task is a Point, and piece i is its frame i.
+#pragma once
+
+#include "ldpc/decoder/setup.hpp"
+#include "runtime/crew.hpp"
+
+namespace tercet::ldpc {
+
+/// `expected_frames` is a forecast for the whole job.
+CrewPlan simulation_plan(const Experiment& experiment, std::uint64_t seed, double expected_frames,
+                         const Workload& workload);
+
+/// What lets other MPI ranks join such a crew.
+RemoteKind simulation_kind();
+
+/// What a worker made of a range of frames.
+struct RangeResult {
+  PointResult counts;  ///< With the first kMaxLoggedFailures failures, and the worker's own seconds.
+  std::string kernel;
+};
+
+RangeResult unpack_range(std::string_view bytes, std::uint64_t seed);
+
+}  // namespace tercet::ldpc
