@@ -1,0 +1,56 @@
+#include "tercet/md6.hpp"
+
+#include <nanobind/ndarray.h>
+
+#include "bindings.hpp"
+
+namespace tercet::python {
+namespace {
+
+using ByteView = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+md6::Parameters md6_parameters(int digest_bits, int levels, std::optional<int> rounds, const nb::bytes& key) {
+  md6::Parameters parameters{digest_bits, levels, rounds, std::string(key.c_str(), key.size())};
+  md6::validate(parameters);
+  return parameters;
+}
+
+// Takes a long part in slices, with a look for Ctrl-C between them. Unlike a stop, that leaves the hasher whole.
+void update_hasher(md6::Hasher& hasher, const ByteView& part) {
+  constexpr std::size_t kSliceBytes = 256 << 20;
+  for (std::size_t done = 0; done < part.size(); done += kSliceBytes) {
+    if (done > 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
+    const nb::gil_scoped_release released;
+    hasher.update({part.data() + done, std::min(kSliceBytes, part.size() - done)});
+  }
+}
+
+}  // namespace
+
+void bind_md6(nb::module_& module) {
+  using md6::Hasher;
+  using md6::Parameters;
+  nb::class_<Parameters>(module, "Md6Parameters")
+      .def(nb::new_(&md6_parameters), nb::arg("digest_bits"), nb::arg("levels"), nb::arg("rounds"), nb::arg("key"))
+      .def_prop_ro("name", &md6::name);
+
+  nb::class_<md6::Digest>(module, "Md6Digest").def("hex", &md6::Digest::hex).def("raw", [](const md6::Digest& digest) {
+    return nb::bytes(digest.bytes().data(), digest.bytes().size());
+  });
+
+  nb::class_<Hasher>(module, "Md6Hasher")
+      .def(nb::new_([](const Parameters& parameters, const std::string& device, int threads) {
+        return Hasher(parameters, make_execution(device, threads));
+      }))
+      .def("update", &update_hasher, nb::sig("def update(self, part: memoryview, /) -> None"))
+      .def("digest", &Hasher::digest, nb::call_guard<nb::gil_scoped_release>())
+      .def("copy", [](const Hasher& hasher) { return hasher; });
+
+  module.def("md6_file", [](const std::filesystem::path& path, const Parameters& parameters, const std::string& device,
+                            int threads) {
+    return run_job(device, threads,
+                   [&](const Execution& execution) { return md6::hash_file(path, parameters, execution); });
+  });
+}
+
+}  // namespace tercet::python

@@ -1,0 +1,61 @@
+"""Batches of frames, in NumPy arrays or in another framework's CUDA memory."""
+
+import importlib
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+
+_DLPACK_CUDA = 2
+_LEGACY_DEFAULT_STREAM = 1
+
+
+class Frames:
+    """The input of a call, checked; it also makes the call's outputs, in the same place and framework."""
+
+    def __init__(self, array: object, dtype: str, length: int, what: str) -> None:
+        source: Any = array
+        kind, self._device = source.__dlpack_device__() if hasattr(source, "__dlpack_device__") else (None, 0)
+        self._framework = None
+        if kind == _DLPACK_CUDA:
+            if not str(source.dtype).endswith(dtype):
+                raise _core.UsageError(f"{what} on a GPU must be {dtype}, not {source.dtype}")
+            self._framework = _framework_of(source)
+        else:
+            source = _on_host(source, dtype, what)
+        if source.ndim == 0 or source.shape[-1] != length:
+            raise _core.UsageError(f"{what} must have {length} values on the last axis; the shape is {source.shape}")
+        self._batch = tuple(source.shape[:-1])
+        self.empty = 0 in self._batch
+        # The producer makes the default stream wait for its own work, and the library waits for the default stream.
+        self.data: Any = source.__dlpack__(stream=_LEGACY_DEFAULT_STREAM) if self._framework else source
+
+    def output(self, dtype: str, *tail: int) -> Any:  # noqa: ANN401
+        """An array for the library to fill, with `tail` in place of the input's last axis."""
+        if self._framework:
+            return _core.empty_on_cuda(self._device, self._batch + tail, dtype)
+        return np.empty(self._batch + tail, dtype)
+
+    def result(self, output: object) -> Any:  # noqa: ANN401
+        """A filled output, as the caller's kind of array."""
+        return self._framework.from_dlpack(output) if self._framework and output is not None else output
+
+
+def _framework_of(array: Any) -> Any:  # noqa: ANN401
+    if hasattr(array, "__array_namespace__"):
+        return array.__array_namespace__()
+    # PyTorch and CuPy: the package of the first class that exports, whatever subclass a user has made.
+    defining = next(cls for cls in reversed(type(array).__mro__) if "__dlpack__" in vars(cls))
+    return importlib.import_module(defining.__module__.partition(".")[0])
+
+
+def _on_host(array: object, dtype: str, what: str) -> np.ndarray[Any, Any]:
+    values = np.asarray(array)
+    if values.dtype.kind not in "biuf":
+        raise _core.UsageError(f"{what} must be real numbers, not {values.dtype}")
+    # A cast alone would turn 256 or 0.5 into a valid bit.
+    if dtype == "uint8" and values.dtype != np.uint8 and not ((values == 0) | (values == 1)).all():
+        raise _core.UsageError(f"{what} must be 0 or 1")
+    with np.errstate(over="ignore"):
+        return np.asarray(values, dtype, order="C")

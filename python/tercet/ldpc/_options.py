@@ -1,0 +1,43 @@
+"""The keyword arguments of decoding and simulation. They mean what the command's options of the same names mean."""
+
+import os
+from collections.abc import Sequence
+from typing import Literal, TypedDict
+
+
+class DecoderOptions(TypedDict, total=False):
+    preset: Literal["accurate", "fast"]
+    rule: Literal["spa", "ms", "nms", "oms", "scms"]
+    schedule: Literal["flooding", "layered"]
+    layer_order: Literal["natural", "grouped"]
+    precision: Literal["f32", "f16", "i8", "fastest"]
+    layout: Literal["tuned", "node", "edge"]
+    iterations: int
+    early_stop: bool
+    factor: float
+    offset: float
+    clip: float
+    llr_bits: int
+    message_bits: int
+    llr_scale: float
+
+
+class SimulationOptions(DecoderOptions, total=False):
+    modulation: str
+    demapper: str
+    channel: Literal["awgn", "rayleigh", "bsc", "bec"]
+    fading_block: int
+    info_bits: int
+    sent_bits: int
+    punctured: Sequence[int]
+    redundancy_versions: Sequence[int]
+    buffer_bits: int
+    interleave: bool
+    errors: int
+    frames: int
+    seconds: float
+    min_fer: float
+    min_ber: float
+    seed: int
+    zero_word: bool
+    output: str | os.PathLike[str]
