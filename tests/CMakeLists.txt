@@ -11,6 +11,43 @@ target_compile_options(tercet_test_support PUBLIC -O0)  # the time is in the com
 set_source_files_properties(support/data.cpp PROPERTIES COMPILE_DEFINITIONS TERCET_SHARED="${PROJECT_SOURCE_DIR}/../shared"
                             SKIP_UNITY_BUILD_INCLUSION ON)
 
+find_file(TERCET_OCLGRIND liboclgrind-rt-icd.so PATHS /usr/lib/oclgrind /usr/local/lib)
+set(environment TERCET_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
+if(TERCET_SANITIZERS)
+  list(APPEND environment OCL_ICD_VENDORS=/nonexistent)  # the sanitizers would report on the OpenCL driver itself
+endif()
+
+function(tercet_add_test name program filter)
+  add_test(NAME ${name} COMMAND ${program} --gtest_brief=1 --gtest_filter=${filter})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${environment};${ARGN}")
+endfunction()
+
+# A test for each back end, so that one which the machine lacks shows as skipped, and one for all else.
+function(tercet_add_tests component)
+  set(backends cuda opencl)
+  if(NOT component STREQUAL runtime)
+    list(APPEND backends reference cpu_portable)
+    if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+      list(APPEND backends cpu_neon)
+    else()
+      list(APPEND backends cpu_avx2 cpu_avx512)
+    endif()
+  endif()
+  foreach(backend ${backends})
+    tercet_add_test(${component}.${backend} ${component}_tests */${backend})
+  endforeach()
+  list(JOIN backends ":*/" others)
+  tercet_add_test(${component}.host ${component}_tests -*/${others})
+
+  if(TERCET_OCLGRIND AND NOT TERCET_SANITIZERS)
+    tercet_add_test(${component}.oclgrind ${component}_tests *Small*/opencl OCL_ICD_VENDORS=${TERCET_OCLGRIND}
+                    OCLGRIND_DATA_RACES=1)
+    # Oclgrind reports a race, a bad access or a divergent barrier, and carries on.
+    set_tests_properties(${component}.oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION "\tKernel: ;OCLGRIND FATAL;Oclgrind - ")
+  endif()
+endfunction()
+
+add_custom_target(library_tests)
 foreach(component runtime ${TERCET_ENGINES})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${component}/*.cpp)
   if(sources)
@@ -21,6 +58,26 @@ foreach(component runtime ${TERCET_ENGINES})
     foreach(kernel ${kernels})
       tercet_embed_kernel(${component}_tests ${kernel} tercet::testing::kernels)
     endforeach()
-    add_test(NAME ${component} COMMAND ${component}_tests --gtest_brief=1)
+    add_dependencies(library_tests ${component}_tests)
+    tercet_add_tests(${component})
   endif()
 endforeach()
+
+if(TERCET_PYTHON)
+  file(GLOB suites RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/test_*.py)
+  list(TRANSFORM TERCET_ENGINES PREPEND cli/ OUTPUT_VARIABLE engine_suites)
+  foreach(suite python ${engine_suites} ${suites})
+    string(REGEX REPLACE "/(test_)?" "." name ${suite})
+    string(REGEX REPLACE "\\.py$" "" name ${name})
+    add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest -q -rs ${CMAKE_CURRENT_SOURCE_DIR}/${suite})
+    set_tests_properties(${name} PROPERTIES
+      ENVIRONMENT "${environment};TERCET=$<TARGET_FILE:tercet>;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+  endforeach()
+endif()
+
+list(LENGTH TERCET_ENGINES engine_count)
+if(TARGET tercet::tercet AND engine_count EQUAL 3)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/examples)
+  add_test(NAME examples COMMAND three_jobs)
+  set_tests_properties(examples PROPERTIES PASS_REGULAR_EXPRESSION "230637d4.*20 frame errors.*factor 2089")
+endif()

@@ -58,6 +58,7 @@ void add_bench_command(Command& root, const std::vector<Engine>& engines) {
   for (const Engine& engine : engines) {
     if (!engine.add_bench) continue;
     Command own = command.add_command(engine.name, fmt::format("Measure {} alone", engine.name));
+    own.examples({fmt::format("tercet bench {} --device cpu --json", engine.name)});
     all.push_back(engine.add_bench(own));
     complete(own, {all.back()});
   }
