@@ -1,0 +1,212 @@
+// The public decoder, against values worked out by hand and against the faults that other decoders have had.
+#include <limits>
+#include <numeric>
+#include <random>
+
+#include "ldpc/decoder/known_answer.hpp"
+#include "ldpc/decoder/reference.hpp"
+#include "ldpc/helpers.hpp"
+#include "ldpc/names.hpp"
+
+namespace tercet::ldpc::helpers {
+namespace {
+
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::FloatNear;
+using ::testing::HasSubstr;
+using ::testing::Pointwise;
+
+constexpr float kInfinite = std::numeric_limits<float>::infinity();
+
+Code single_check(std::uint32_t degree) {
+  std::vector<std::uint32_t> columns(degree);
+  std::iota(columns.begin(), columns.end(), 0);
+  return Code::from_rows(degree, {0, degree}, columns);
+}
+
+class BatchDecoder : public testing::BackendTest {};
+TERCET_TEST_ALL_BACKENDS(BatchDecoder);
+
+TEST_P(BatchDecoder, OneCheckGivesTheTextbookMessages) {
+  const auto posteriors = [&](Rule rule, Precision precision) {
+    const DecoderOptions options = decoder_of(rule, Schedule::layered, precision, 1);
+    return decode_all(single_check(4), options, execution(), {2, -1, 3, 1}).posteriors;
+  };
+  EXPECT_THAT(posteriors(Rule::ms, Precision::f32), ElementsAre(1, 0, 2, 0));
+  EXPECT_THAT(posteriors(Rule::nms, Precision::f16), ElementsAre(1.25, -0.25, 2.25, 0.25));
+  EXPECT_THAT(posteriors(Rule::oms, Precision::i8), ElementsAre(1.5, -0.5, 2.5, 0.5));
+  const auto message = [](double a, double b, double c) {
+    return static_cast<float>(2 * std::atanh(std::tanh(a / 2) * std::tanh(b / 2) * std::tanh(c / 2)));
+  };
+  EXPECT_THAT(posteriors(Rule::spa, Precision::f32),
+              Pointwise(FloatNear(2e-3F),
+                        {2 + message(-1, 3, 1), -1 + message(2, 3, 1), 3 + message(2, -1, 1), 1 + message(2, -1, 3)}));
+}
+
+TEST_P(BatchDecoder, SumProductIsNotCappedWhereTanhRoundsToOne) {
+  // Two inputs of 50 give 50 - ln 2; a clamp on a product of tanh would give about 17.
+  EXPECT_NEAR(decode_all(single_check(3), float_spa(1), execution(), {0, 50, -50}).posteriors[0], -49.307, 0.05);
+  DecoderOptions clipped = float_spa(1);
+  clipped.clip = 20;
+  EXPECT_NEAR(decode_all(single_check(3), clipped, execution(), {0, 50, -50}).posteriors[0], -19.307, 0.05);
+}
+
+TEST_P(BatchDecoder, ExtremeInputsGiveFiniteOutputs) {
+  const Code code = Code::standard("ccsds-tc-128-1/2");
+  const std::array<float, 8> extremes{0, -0.0F, 1e30F, -1e30F, kInfinite, -kInfinite, 1e-40F, 3};
+  std::mt19937 random(1);
+  std::vector<float> llrs(code.n(), 0);
+  llrs.resize(2 * std::size_t{code.n()}, kInfinite);
+  while (llrs.size() < 4 * std::size_t{code.n()}) llrs.push_back(extremes.at(random() % extremes.size()));
+  for (DecoderOptions options : every_decoder(60)) {
+    if (options.rule != Rule::spa && options.rule != Rule::ms) continue;
+    options.early_stop = false;
+    const Decoded decoded = decode_all(code, options, execution(), llrs);
+    EXPECT_TRUE(std::ranges::all_of(decoded.posteriors, [](float value) { return std::isfinite(value); }))
+        << describe(options);
+    EXPECT_EQ(std::count(decoded.bits.begin(), decoded.bits.begin() + 256, 0), 256) << describe(options);
+    EXPECT_THAT(decoded.iterations, Each(60));
+  }
+}
+
+TEST_P(BatchDecoder, EveryCheckCountsInTheSyndromeAtAnyLaneBoundary) {
+  // Separate checks on pairs of bits; frame f breaks check f beyond repair, as the factor leaves both signs as they
+  // are.
+  for (const std::uint32_t checks : {31, 32, 33, 64, 65}) {
+    std::vector<Entry> ones;
+    for (std::uint32_t column = 0; column < 2 * checks; ++column) ones.push_back({column / 2, column});
+    std::vector<float> llrs(std::size_t{checks + 1} * 2 * checks, 4);
+    for (std::size_t frame = 0; frame < checks; ++frame) llrs[frame * 2 * checks + 2 * frame] = -4;
+    const Decoded decoded = decode_all(Code::from_entries(checks, 2 * checks, ones), fixed_nms(3), execution(), llrs);
+    EXPECT_THAT(std::span(decoded.converged).first(checks), Each(0)) << checks;
+    EXPECT_THAT(std::span(decoded.iterations).first(checks), Each(3)) << checks;
+    EXPECT_EQ(decoded.converged.back(), 1);
+    EXPECT_EQ(decoded.iterations.back(), 1);
+  }
+}
+
+TEST_P(BatchDecoder, CorrectsErrorsInBatchesOfAnySize) {
+  const Code code = Code::standard("ccsds-tc-128-1/2");
+  Decoder decoder(code, fixed_nms(10), execution());
+  std::mt19937 random(2);
+  for (const std::size_t frames : {0, 1, 130}) {
+    std::vector<std::uint8_t> messages(frames * code.k());
+    for (std::uint8_t& bit : messages) bit = random() & 1;
+    const std::vector<std::uint8_t> codewords = code.encode(messages);
+    std::vector<float> llrs;
+    for (const std::uint8_t bit : codewords)
+      llrs.push_back((bit == 0 ? 1.0F : -1.0F) * (llrs.size() % 37 == 0 ? -1.0F : 3.0F));
+    std::vector<std::uint8_t> bits(llrs.size());
+    decoder.decode(llrs, {.bits = bits, .posteriors = {}, .iterations = {}, .converged = {}});
+    EXPECT_EQ(bits, codewords);
+  }
+}
+
+TEST(DecoderInput, NanIsNamedAndBitsGivenAsLlrsAreSuspected) {
+  std::string warning;
+  Execution execution = on_device("cpu");
+  execution.on_message = [&](Severity severity, std::string_view text) {
+    warning += severity == Severity::warning ? text : "";
+  };
+  const auto decode = [&](const std::vector<float>& llrs) { decode_all(single_check(3), {}, execution, llrs); };
+  EXPECT_THAT(message_of<InputError>([&] { decode({1, 2, 3, 4, 5, std::nanf("")}); }),
+              HasSubstr("LLR 2 of frame 1 is NaN"));
+  EXPECT_THAT(message_of<UsageError>([&] { decode({1, 2, 3, 4}); }), HasSubstr("whole number of frames"));
+  decode({1, -1, -1});
+  EXPECT_EQ(warning, "");
+  decode({1, 0, 1});
+  EXPECT_THAT(warning, HasSubstr("no LLR is negative"));
+}
+
+TEST(DecoderChoices, EachCombinationRunsOrSaysWhatWould) {
+  const Code code = Code::standard("ccsds-tc-128-1/2");
+  for (const auto& [rule_name, rule] : named_values<Rule>()) {
+    for (const auto& [precision_name, precision] : named_values<Precision>()) {
+      const DecoderOptions options = decoder_of(rule, Schedule::layered, precision, 5);
+      if (rule == Rule::spa && (precision == Precision::f16 || precision == Precision::i8)) {
+        EXPECT_THAT(message_of<UsageError>([&] { Decoder(code, options); }), HasSubstr("use precision f32"));
+        continue;
+      }
+      const Results results = simulate(code, run_of(options, 8, 4), on_device("cpu"));
+      EXPECT_EQ(results.points.at(0).frame_errors, 0) << rule_name << " " << precision_name;
+      EXPECT_EQ(resolve_options(code, results.conditions.decoder, true), results.conditions.decoder);
+    }
+  }
+  DecoderOptions options;
+  options.offset = 0.5;
+  EXPECT_THAT(message_of<UsageError>([&] { Decoder(code, options); }), HasSubstr("offset needs the rule oms"));
+  options = fixed_nms(5);
+  options.message_bits = 8;
+  EXPECT_THAT(message_of<UsageError>([&] { Decoder(code, options); }), HasSubstr("from 2 to 7"));
+}
+
+TEST(ReferenceDecoder, SelfCorrectionErasesAnInputThatChangedSign) {
+  // Bit 1 is in both checks. The second turns it from -1 to 2, so in iteration 2 the first check sees 0 in its place.
+  const Code code = Code::from_rows(3, {0, 2, 4}, {0, 1, 1, 2});
+  const auto first_posterior = [&](Rule rule, int iterations) {
+    DecoderOptions options = decoder_of(rule, Schedule::flooding, Precision::f32, iterations);
+    options.early_stop = false;
+    return decode_all(code, options, on_device("reference"), {5, -1, 3}).posteriors[0];
+  };
+  EXPECT_EQ(first_posterior(Rule::ms, 2), 7);
+  EXPECT_EQ(first_posterior(Rule::scms, 2), 5);
+  EXPECT_EQ(first_posterior(Rule::scms, 3), 7);
+}
+
+TEST(ReferenceDecoder, RoundsToHalfPrecision) {
+  EXPECT_EQ(nearest_half(0.1), 0.0999755859375);
+  EXPECT_EQ(nearest_half(2049), 2048);
+  EXPECT_EQ(nearest_half(-2051), -2052);
+  EXPECT_EQ(nearest_half(0x1.8p-24), 0x1p-23);
+  EXPECT_EQ(nearest_half(0x1p-25), 0);
+}
+
+/// The reference, with one fault.
+class FaultyEngine final : public FrameEngine {
+ public:
+  enum class Fault : std::uint8_t { none, channel, decoder };
+  FaultyEngine(const Experiment& experiment, Fault fault)
+      : sound_(engine_on(experiment, reference_device())), fault_(fault) {}
+
+  [[nodiscard]] BatchSizes batch_sizes() const override { return sound_->batch_sizes(); }
+  [[nodiscard]] std::string kernel_name() const override { return "faulty"; }
+  double time_decoder(const Point& point, FrameRange frames) override { return sound_->time_decoder(point, frames); }
+  void decode(const Arithmetic& arithmetic, std::span<const float> llrs, const DecodeOutput& output) override {
+    sound_->decode(with_fault(arithmetic), llrs, output);
+  }
+  Tally simulate(const Point& point, FrameRange frames) override {
+    return sound_->simulate({point.channel, with_fault(point.arithmetic)}, frames);
+  }
+  std::vector<float> receive(const Point& point, FrameRange frames) override {
+    if (fault_ == Fault::channel) frames.first &= 0xFFFFFFFF;
+    return sound_->receive(point, frames);
+  }
+
+ private:
+  [[nodiscard]] Arithmetic with_fault(Arithmetic arithmetic) const {
+    if (fault_ == Fault::decoder) arithmetic.message_limit = 0;
+    return arithmetic;
+  }
+
+  std::unique_ptr<FrameEngine> sound_;
+  Fault fault_;
+};
+
+TEST(KnownAnswer, CatchesAFaultyChannelOrDecoder) {
+  for (const char* name : {"wifi-648-1/2", "wimax-2304-5/6", "nr-bg2-z52"}) {
+    const Experiment experiment(Code::standard(name), run_of(float_spa(50), 0, 1));
+    const Arithmetic arithmetic = make_arithmetic(experiment.conditions().decoder);
+    FaultyEngine sound(experiment, FaultyEngine::Fault::none);
+    FaultyEngine bad_channel(experiment, FaultyEngine::Fault::channel);
+    FaultyEngine bad_decoder(experiment, FaultyEngine::Fault::decoder);
+    check_chain(sound, experiment);
+    check_decoder(sound, *experiment.setup(), arithmetic);
+    EXPECT_THROW(check_chain(bad_channel, experiment), DeviceError) << name;
+    EXPECT_THROW(check_chain(bad_decoder, experiment), DeviceError) << name;
+    EXPECT_THROW(check_decoder(bad_decoder, *experiment.setup(), arithmetic), DeviceError) << name;
+  }
+}
+
+}  // namespace
+}  // namespace tercet::ldpc::helpers
