@@ -242,6 +242,15 @@ const EncodingPlan& encoding_plan(const Code& code) {
   return *plan;
 }
 
+std::size_t count_encoded_frames(const Code& code, std::size_t message_bits, std::size_t codeword_bits) {
+  const std::size_t frames = codeword_bits / code.n();
+  if (codeword_bits != frames * code.n() || message_bits != frames * code.k()) {
+    throw UsageError(fmt::format("{} encodes frames of {} bits into {}, not {} bits into {}", code.name(), code.k(),
+                                 code.n(), message_bits, codeword_bits));
+  }
+  return frames;
+}
+
 bool Code::has_encoder() const { return CodeInternals::encoder(*this).plan.has_value(); }
 std::uint32_t Code::k() const { return static_cast<std::uint32_t>(information_positions().size()); }
 
@@ -253,11 +262,7 @@ void Code::encode(std::span<const std::uint8_t> messages, std::span<std::uint8_t
   const EncodingPlan& plan = encoding_plan(*this);
   const auto positions = information_positions();
   const std::size_t length = n();
-  const std::size_t frames = codewords.size() / length;
-  if (codewords.size() != frames * length || messages.size() != frames * positions.size()) {
-    throw UsageError(fmt::format("{} encodes frames of {} bits into {}, not {} bits into {}", name(), k(), n(),
-                                 messages.size(), codewords.size()));
-  }
+  const std::size_t frames = count_encoded_frames(*this, messages.size(), codewords.size());
   if (const auto bad = std::ranges::find_if(messages, [](auto bit) { return bit > 1; }); bad != messages.end()) {
     const auto index = static_cast<std::size_t>(bad - messages.begin());
     throw UsageError(fmt::format("bit {} of message {} is {}, not 0 or 1", index % k(), index / k(), *bad));

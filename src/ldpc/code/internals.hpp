@@ -62,6 +62,9 @@ struct CodeInternals {
 // Throws UsageError unless a matrix of this size is within the limits, and not empty.
 void check_matrix_size(std::uint64_t m, std::uint64_t n, std::uint64_t edges);
 
+// Throws UsageError unless both are the same whole number of frames.
+std::size_t count_encoded_frames(const Code& code, std::size_t message_bits, std::size_t codeword_bits);
+
 std::optional<QuasiCyclic> find_circulants(const Code& code);
 // Whether no block is a sum of several circulants.
 bool has_single_circulants(const QuasiCyclic& blocks);

@@ -1,9 +1,12 @@
 #include "ldpc/decoder/backend.hpp"
 
+#include "ldpc/decoder/layouts/layout_engine.hpp"
+
 namespace tercet::ldpc {
 
 FrameEngines make_engines(const std::shared_ptr<const Setup>& setup, const Device& device, int threads,
                           [[maybe_unused]] double expected_frames) {
+  if (setup->options.layout != Layout::tuned) return make_layout_engines(setup, device);
   if (device.backend == Backend::reference) return make_reference_engines(setup, threads);
   if (device.backend == Backend::cpu) return make_cpu_engines(setup, threads);
   throw DeviceError("the GPU back ends have no LDPC decoder");

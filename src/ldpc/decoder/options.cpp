@@ -147,6 +147,7 @@ std::string describe(const DecoderOptions& options) {
 }
 
 Workload forecast(const Code& code, const DecoderOptions& options, double frames) {
+  if (options.layout != Layout::tuned) return {};  // Only a GPU runs it, however short the job.
   // Orders of magnitude from `tercet bench ldpc`, for one edge in one iteration.
   double core_seconds = options.precision == Precision::i8 || options.precision == Precision::fastest ? 5e-11 : 3e-10;
   if (options.rule == Rule::spa) core_seconds = 6e-10;

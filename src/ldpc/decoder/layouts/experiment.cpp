@@ -1,0 +1,75 @@
+#include "ldpc/decoder/layouts/experiment.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ldpc/decoder/setup.hpp"
+#include "runtime/clock.hpp"
+#include "runtime/devices.hpp"
+#include "runtime/plot.hpp"
+
+namespace tercet::ldpc {
+
+LayoutTiming time_paper_case(const Code& code, const Device& device, Layout layout, bool batches, double max_seconds) {
+  const auto ebn0_db = [](int point) { return 0.1 + 0.25 * point; };
+  SimulationOptions options;
+  options.decoder.layout = layout;
+  options.decoder.iterations = 10;
+  options.decoder.early_stop = false;
+  options.zero_word = true;
+  const Experiment experiment(code, options, runs_kernels(device));
+  const FrameEngines engines = make_engines(experiment.setup(), device, 1, kPaperFramesPerPoint * kPaperPoints);
+  FrameEngine& engine = *engines.front();
+  // A device that is really the CPU could take minutes over a GPU's batch.
+  const std::uint32_t most = device.is_gpu ? kPaperFramesPerPoint : (1U << 18) / code.edges() + 1;
+  const std::uint32_t batch = batches ? std::min({engine.batch_sizes().most, most, kPaperFramesPerPoint}) : 1;
+
+  // This both warms the decoder up and shows that it decodes.
+  const Tally tally = engine.simulate(experiment.point(ebn0_db(kPaperPoints - 1)), {0, batch});
+  engine.time_decoder(experiment.point(ebn0_db(0)), {0, batch});
+
+  double seconds = 0;
+  std::uint64_t frames = 0;
+  const Stopwatch wall;
+  for (int index = 0; index < kPaperPoints; ++index) {
+    const Point point = experiment.point(ebn0_db(index));
+    FrameRange range;
+    do {
+      range.count = std::min(batch, kPaperFramesPerPoint - static_cast<std::uint32_t>(range.first));
+      seconds += engine.time_decoder(point, range);
+      range.first += range.count;
+    } while (range.first < kPaperFramesPerPoint && wall.seconds() < max_seconds * (index + 1) / kPaperPoints);
+    frames += range.first;
+  }
+  std::string conditions =
+      fmt::format("{}, {}, decoder alone, 0.1 to 2.35 dB, {} frames, {} at a time; {}", code.name(),
+                  describe(experiment.conditions().decoder), frames, batch, engine.kernel_name());
+  if (batches) conditions += fmt::format("; {} frame errors in {} at 2.35 dB", tally.failures.size(), batch);
+  return {1e-6 * static_cast<double>(frames) * code.n() / seconds, conditions};
+}
+
+std::string layout_gain_svg(const std::vector<LayoutSpeeds>& speeds, const Device& device) {
+  Plot plot{.title = fmt::format("(N,3,6) codes, flooding sum-product, {} ({})", device.name, device.id),
+            .x = {"Code length N", true, {}, {}},
+            .y = {"Speed relative to the node layout", true, {}, {}},
+            .series = {},
+            .marks = {}};
+  const auto add = [&](std::string_view name, auto speed) {
+    for (const std::size_t batches : {1, 0}) {
+      PlotSeries& series = plot.series.emplace_back();
+      series.label = fmt::format("{}, {}", name, batches != 0 ? "batches" : "one frame at a time");
+      series.line = batches != 0 ? PlotLine::solid : PlotLine::dashed;
+      for (const LayoutSpeeds& row : speeds) {
+        series.points.push_back({1.0 * row.length, speed(row, batches) / row.node.at(batches), {}, {}, false});
+      }
+    }
+  };
+  add("edge layout", [](const LayoutSpeeds& row, std::size_t batches) { return row.edge.at(batches); });
+  add("tuned kernels", [](const LayoutSpeeds& row, std::size_t batches) { return row.tuned.at(batches); });
+  add("sequential CPU", [](const LayoutSpeeds& row, std::size_t /*batches*/) { return row.sequential; });
+  plot.series.push_back({"node layout", {{1, 1, {}, {}, false}, {1e6, 1, {}, {}, false}}, PlotLine::guide});
+  return to_svg(plot);
+}
+
+}  // namespace tercet::ldpc
