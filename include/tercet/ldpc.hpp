@@ -4,4 +4,6 @@
 #include "tercet/ldpc/code.hpp"        // IWYU pragma: export
 #include "tercet/ldpc/decoder.hpp"     // IWYU pragma: export
 #include "tercet/ldpc/link.hpp"        // IWYU pragma: export
+#include "tercet/ldpc/matrices.hpp"    // IWYU pragma: export
+#include "tercet/ldpc/plot.hpp"        // IWYU pragma: export
 #include "tercet/ldpc/simulation.hpp"  // IWYU pragma: export

@@ -9,14 +9,23 @@ Engine ldpc_engine() {
   engine.name = "ldpc";
   engine.add_commands = [](Command& root) {
     Command ldpc = root.add_command("ldpc", "Simulate, encode and decode LDPC codes");
+    add_list_command(ldpc);
+    add_info_command(ldpc);
+    add_make_command(ldpc);
+    add_encode_command(ldpc);
+    add_decode_command(ldpc);
     add_sim_command(ldpc);
     add_merge_command(ldpc);
+    add_plot_command(ldpc);
     ldpc.examples({"tercet ldpc list", "tercet ldpc sim wifi-648-1/2 --ebn0 1:2.5:0.5 --output wifi.json",
                    "tercet ldpc plot wifi.json --output wifi.svg"});
   };
   engine.add_bench = [](Command&) { return Bench{[](const Device&, const Execution&, const Reporter&) {}, {}}; };
   engine.selftest = ldpc::selftest;
   engine.remote_kinds = {ldpc::simulation_kind()};
+  engine.add_bench = [usual = engine.add_bench](Command& command) {
+    return with_layout_bench(command, usual(command));
+  };
   return engine;
 }
 

@@ -173,7 +173,8 @@ std::unique_ptr<ValueSource> npy_values(std::streambuf& in, const std::string& n
 
   auto values = std::make_unique<RawValues>(in, name, field("'descr'", '\'', "'"), total);
   if (field("'fortran_order'", ':', ",}") == "False" || sizes.size() < 2) return values;
-  if (sizes.size() > 2) refuse("an array in Fortran order may have two axes at most; save numpy.ascontiguousarray of it");
+  if (sizes.size() > 2)
+    refuse("an array in Fortran order may have two axes at most; save numpy.ascontiguousarray of it");
   return std::make_unique<ColumnMajorValues>(*values, frame_length);
 }
 

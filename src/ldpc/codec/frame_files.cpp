@@ -36,8 +36,8 @@ std::optional<FrameFormat> format_of_path(const std::filesystem::path& path, boo
   if (extension == ".u8") return FrameFormat::u8;
   if (extension != ".raw" && extension != ".bin") return std::nullopt;
   if (!bits) return FrameFormat::f32;
-  throw UsageError(fmt::format("{}: name the format of these bits: u8 (one to a byte), packed (eight) or f32",
-                               path.string()));
+  throw UsageError(
+      fmt::format("{}: name the format of these bits: u8 (one to a byte), packed (eight) or f32", path.string()));
 }
 
 FrameReader::FrameReader(std::streambuf& in, std::string name, std::optional<FrameFormat> format, FrameShape shape)
@@ -55,8 +55,8 @@ std::span<float> FrameReader::read(std::size_t max_frames) {
     if (const std::size_t count = source_->read(frame); count < frame.size()) {
       const bool padding = packed_ && count < 8 && std::ranges::count(frame.first(count), 1.0F) == 0;
       if (count != 0 && !padding) {
-        throw InputError(fmt::format("{}: frame {} ends after {} of its {} values", name_, frames_read_, count,
-                                     frame.size()));
+        throw InputError(
+            fmt::format("{}: frame {} ends after {} of its {} values", name_, frames_read_, count, frame.size()));
       }
       if (frames_read_ == 0) throw InputError(fmt::format("{}: there are no frames", name_));
       break;

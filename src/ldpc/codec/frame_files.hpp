@@ -3,9 +3,9 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <ostream>
 #include <memory>
 #include <optional>
+#include <ostream>
 #include <span>
 #include <streambuf>
 #include <string>

@@ -279,7 +279,8 @@ TEST(GraphSummary, GirthEqualsThatOfAPlainSearch) {
   std::set<std::optional<std::uint32_t>> seen;
   for (std::uint32_t trial = 0; trial < 120; ++trial) {
     const std::uint32_t m = 4 + trial / 3;
-    const Code code = make_peg(m + 1 + random() % m, m, {{1, double(random() % 3)}, {2, 2}, {3, trial % 2 * 1.0}}, trial);
+    const Code code =
+        make_peg(m + 1 + random() % m, m, {{1, double(random() % 3)}, {2, 2}, {3, trial % 2 * 1.0}}, trial);
     EXPECT_EQ(summarize_graph(code).girth, girth_by_edge_removal(code)) << trial;
     seen.insert(summarize_graph(code).girth);
   }

@@ -167,9 +167,9 @@ TEST(MatrixFiles, FilesFromTheWild) {
     } else {
       const Code code = read();
       using std::to_string;
-      EXPECT_THAT(row, ElementsAre(row[0], to_string(code.n()), to_string(code.m()), to_string(code.edges()),
-                                   to_string(code.n() - code.k()), to_string(summarize_graph(code).cycles4),
-                                   code.sha256()));
+      EXPECT_THAT(row,
+                  ElementsAre(row[0], to_string(code.n()), to_string(code.m()), to_string(code.edges()),
+                              to_string(code.n() - code.k()), to_string(summarize_graph(code).cycles4), code.sha256()));
       EXPECT_TRUE(code.is_codeword(code.encode(std::vector<std::uint8_t>(code.k(), 1))));
       EXPECT_EQ(code.punctured().size(), row[0] == "ar4ja-8192.qc" ? 2048U : row[0] == "pairs-1152.txt" ? 128U : 0U);
     }

@@ -19,7 +19,8 @@ using ::testing::ThrowsMessage;
 
 std::vector<std::uint8_t> bits_of_hex(std::string_view hex, std::size_t count) {
   std::vector<std::uint8_t> bits(count);
-  for (std::size_t i = 0; i < count; ++i) bits[i] = std::stoi(std::string(1, hex[i / 4]), nullptr, 16) >> (3 - i % 4) & 1;
+  for (std::size_t i = 0; i < count; ++i)
+    bits[i] = std::stoi(std::string(1, hex[i / 4]), nullptr, 16) >> (3 - i % 4) & 1;
   return bits;
 }
 

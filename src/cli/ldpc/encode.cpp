@@ -1,0 +1,61 @@
+// tercet ldpc encode
+#include <algorithm>
+
+#include "cli/ldpc/commands.hpp"
+#include "cli/ldpc/frame_streams.hpp"
+#include "cli/session.hpp"
+#include "tercet/ldpc/link.hpp"
+
+namespace tercet::cli {
+namespace {
+
+struct EncodeArguments {
+  std::string code;
+  FrameFileOptions files;
+  ldpc::LinkOptions link;
+  bool whole = false;
+  CommonOptions common;
+};
+
+int run_encode(const EncodeArguments& arguments) {
+  const ldpc::Code code = load_code(arguments.code, arguments.link, make_execution(arguments.common));
+  const ldpc::RateMatcher matcher(code, arguments.link);
+  const std::size_t data_bits = matcher.data_columns().size();
+  const std::size_t sent_bits = arguments.whole ? code.n() : matcher.sent_columns().size();
+  const std::size_t batch = arguments.files.batch_frames(std::max<std::size_t>(code.n(), sent_bits));
+  FrameInput input(arguments.files, {data_bits, true});
+  OutputStream output(arguments.files.output);
+  ldpc::FrameWriter writer = make_frame_writer(output, arguments.files, {sent_bits, true});
+
+  for (auto data = input.read(batch); !data.empty(); data = input.read(batch)) {
+    const std::size_t frames = data.size() / data_bits;
+    std::vector<std::uint8_t> messages(frames * code.k());  // shortened bits stay 0
+    for (std::size_t frame = 0; frame < frames; ++frame) {
+      std::ranges::transform(data.subspan(frame * data_bits, data_bits), &messages[frame * code.k()],
+                             [](float bit) { return static_cast<std::uint8_t>(bit); });
+    }
+    const std::vector<std::uint8_t> codewords = code.encode(messages);
+    writer.write(arguments.whole ? codewords : matcher.select(codewords));
+    output.flush();
+  }
+  writer.finish();
+  output.commit();
+  return 0;
+}
+
+}  // namespace
+
+void add_encode_command(Command& ldpc) {
+  const auto arguments = std::make_shared<EncodeArguments>();
+  Command command = ldpc.add_command("encode", "Encode frames of K bits into the bits to send");
+  add_code_argument(command, arguments->code);
+  add_frame_file_options(command, arguments->files);
+  command.flag("--codeword", arguments->whole, "Write all n bits, punctured and shortened ones included");
+  add_rate_matching_options(command, arguments->link);
+  command.flag("-q,--quiet", arguments->common.quiet, "No notices");
+  command.examples({"tercet ldpc encode wifi-648-1/2 messages.txt -o codewords.npy",
+                    "tercet ldpc encode nr --info-bits 1000 --sent-bits 2000 --input-format packed < data"});
+  command.action([arguments] { return run_encode(*arguments); });
+}
+
+}  // namespace tercet::cli
