@@ -84,7 +84,8 @@ void transmit_bits(const LinkPlan& link, const ChannelPoint& point, const GroupS
     if (slot % kChunkRows == 0) noise.words(slot, words);
     const std::uint32_t column = link.slot_columns[slot];
     for (std::uint32_t frame = 0; frame < kGroupFrames; frame += kFloatLanes) {
-      const auto hit = RebindMask(kFloats, Load(kWords, &words[slot % kChunkRows][frame]) < Set(kWords, point.threshold));
+      const auto hit =
+          RebindMask(kFloats, Load(kWords, &words[slot % kChunkRows][frame]) < Set(kWords, point.threshold));
       const Floats clean = Xor(all(point.hard_llr), bits.slot_signs(column, frame));
       add_slot(IfThenElse(hit, link.channel == Channel::bsc ? Neg(clean) : Zero(kFloats), clean), column, frame, sums);
     }

@@ -83,7 +83,8 @@ class CodewordsInFlight {
     const auto found = std::ranges::find(batches_, number, &Batch::number);
     if (found != batches_.end()) return found;
     const std::uint64_t first = std::max(number * kSlicedFrames, frames_.first);
-    const std::uint64_t frames = std::min(kSlicedFrames - first % kSlicedFrames, frames_.count - (first - frames_.first));
+    const std::uint64_t frames =
+        std::min(kSlicedFrames - first % kSlicedFrames, frames_.count - (first - frames_.first));
     return batches_.insert(batches_.end(), {number, frames, make_codewords(setup_, point_, number)});
   }
 
@@ -144,7 +145,8 @@ class CpuEngine final : public FrameEngine {
           count_bit_errors(job_->counted, decisions_.data(), done.lane, codewords.of(done.frame), done.frame);
       codewords.release(done.frame);
       if (errors == 0) return;
-      tally.failures.push_back({static_cast<std::uint32_t>(done.frame - frames.first), errors, done.converged ? 1U : 0U});
+      tally.failures.push_back(
+          {static_cast<std::uint32_t>(done.frame - frames.first), errors, done.converged ? 1U : 0U});
     };
     const Stopwatch watch;
     run(flow);

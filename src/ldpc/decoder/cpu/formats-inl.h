@@ -11,10 +11,10 @@
 
 #include <algorithm>
 #include <limits>
-#include <span>
 
 #include "ldpc/decoder/backend.hpp"
 #include "ldpc/decoder/cpu/math-inl.h"
+#include "runtime/simd.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercet::ldpc::HWY_NAMESPACE {
@@ -42,6 +42,7 @@ template <bool kHalf>
 class FloatFormat {
  public:
   using Lane = float;
+  using Total = float;
   using Values = Floats;
   using Magnitudes = Floats;
 
@@ -70,12 +71,12 @@ class FloatFormat {
   /// What an edge keeps of its message in the layered schedule.
   static HWY_INLINE Values kept(Values message, Values /*input*/, Values /*posterior*/) { return message; }
 
-  /// One column of the flooding schedule.
-  HWY_INLINE void sum(const Lane* input, const Lane* messages, std::span<const std::uint32_t> edges, Lane* to) const {
-    Values total = Load(kFloats, input);
-    for (const std::size_t edge : edges) total = add(total, Load(kFloats, messages + edge * kFloatLanes));
-    Store(total, kFloats, to);
+  // The sums of the flooding schedule.
+  static void start_totals(const AlignedVector<Lane>& inputs, AlignedVector<Total>& totals) { totals = inputs; }
+  HWY_INLINE void accumulate(const Lane* message, Total* total) const {
+    Store(add(Load(kFloats, total), Load(kFloats, message)), kFloats, total);
   }
+  static void take_totals(AlignedVector<Total>& totals, AlignedVector<Lane>& posteriors) { posteriors.swap(totals); }
 
  private:
   /// The product of two halves is exact in a float, so this is as good as fused with what follows.
@@ -100,9 +101,11 @@ class ByteFormat {
   static constexpr hn::ScalableTag<std::int8_t> kSigned{};
   static constexpr hn::ScalableTag<std::uint8_t> kUnsigned{};
   static constexpr hn::ScalableTag<std::int16_t> kPairs{};
+  static constexpr hn::Rebind<std::int8_t, hn::ScalableTag<std::int16_t>> kHalfVector{};
 
  public:
   using Lane = std::int8_t;
+  using Total = std::int16_t;
   using Values = hn::Vec<hn::ScalableTag<std::int8_t>>;
   using Magnitudes = hn::Vec<hn::ScalableTag<std::uint8_t>>;
 
@@ -151,14 +154,21 @@ class ByteFormat {
   /// What an edge keeps of its message in the layered schedule.
   static HWY_INLINE Values kept(Values /*message*/, Values input, Values posterior) { return posterior - input; }
 
-  /// One column of the flooding schedule.
-  static HWY_INLINE void sum(const Lane* input, const Lane* messages, std::span<const std::uint32_t> edges, Lane* to) {
-    const hn::Rebind<std::int8_t, decltype(kPairs)> narrow;
-    constexpr std::size_t kLanes = hn::MaxLanes(kSigned);
-    for (std::size_t lane = 0; lane < kLanes; lane += hn::MaxLanes(kPairs)) {
-      auto total = PromoteTo(kPairs, Load(narrow, input + lane));
-      for (const std::size_t edge : edges) total += PromoteTo(kPairs, Load(narrow, messages + edge * kLanes + lane));
-      Store(DemoteTo(narrow, total), narrow, to + lane);
+  // The sums of the flooding schedule.
+  static void start_totals(const AlignedVector<Lane>& inputs, AlignedVector<Total>& totals) {
+    for (std::size_t i = 0; i < inputs.size(); i += hn::MaxLanes(kPairs)) {
+      Store(PromoteTo(kPairs, Load(kHalfVector, &inputs[i])), kPairs, &totals[i]);
+    }
+  }
+  static HWY_INLINE void accumulate(const Lane* message, Total* total) {
+#pragma GCC unroll 2
+    for (std::size_t i = 0; i < hn::MaxLanes(kSigned); i += hn::MaxLanes(kPairs)) {
+      Store(Load(kPairs, total + i) + PromoteTo(kPairs, Load(kHalfVector, message + i)), kPairs, total + i);
+    }
+  }
+  static void take_totals(const AlignedVector<Total>& totals, AlignedVector<Lane>& posteriors) {
+    for (std::size_t i = 0; i < totals.size(); i += hn::MaxLanes(kPairs)) {
+      Store(DemoteTo(kHalfVector, Load(kPairs, &totals[i])), kHalfVector, &posteriors[i]);
     }
   }
 

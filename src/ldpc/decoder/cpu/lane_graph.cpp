@@ -6,44 +6,38 @@
 namespace tercet::ldpc {
 namespace {
 
-std::vector<std::uint32_t> rows_by_degree(const Setup& setup) {
-  const auto starts = setup.graph.row_starts();
-  const auto degree = [&](std::uint32_t row) { return starts[row + 1] - starts[row]; };
-  Layers layers = setup.layers;
-  if (setup.options.schedule == Schedule::flooding) {
-    layers = {std::vector<std::uint32_t>(setup.graph.m()), {0, setup.graph.m()}};
-    std::iota(layers.rows.begin(), layers.rows.end(), 0U);
-  }
-  for (std::size_t layer = 0; layer + 1 < layers.starts.size(); ++layer) {
-    std::ranges::stable_sort(layers.rows.begin() + layers.starts[layer], layers.rows.begin() + layers.starts[layer + 1],
-                             {}, degree);
-  }
-  return layers.rows;
+/// Sets of rows that may be taken in any order.
+Layers free_layers(const Setup& setup) {
+  if (setup.options.schedule == Schedule::layered) return setup.layers;
+  Layers layers{std::vector<std::uint32_t>(setup.graph.m())};
+  std::iota(layers.rows.begin(), layers.rows.end(), 0U);
+  // The min-sum rules are defined to the bit, and so is the order of their sums.
+  if (setup.options.rule != Rule::spa) layers.starts = layers.rows;
+  layers.starts.push_back(setup.graph.m());
+  return layers;
 }
 
 }  // namespace
 
 LaneGraph::LaneGraph(const Setup& setup) : columns(setup.graph.n()) {
-  const Code& graph = setup.graph;
-  std::vector<std::uint32_t> first_edges(graph.m());
-  edge_columns.reserve(graph.edges());
-  for (const std::uint32_t row : rows_by_degree(setup)) {
-    const auto row_columns = graph.row(row);
-    const auto degree = static_cast<std::uint32_t>(row_columns.size());
-    if (degree == 0) continue;
-    if (runs.empty() || runs.back().degree != degree) runs.push_back({degree, 0});
-    ++runs.back().rows;
-    max_degree = std::max(max_degree, degree);
-    first_edges[row] = static_cast<std::uint32_t>(edge_columns.size());
-    edge_columns.insert(edge_columns.end(), row_columns.begin(), row_columns.end());
+  const auto degree_of = [&](std::uint32_t row) { return static_cast<std::uint32_t>(setup.graph.row(row).size()); };
+  const bool short_runs = setup.options.rule == Rule::spa;
+  Layers layers = free_layers(setup);
+  edge_columns.reserve(setup.graph.edges());
+  for (std::size_t layer = 0; layer + 1 < layers.starts.size(); ++layer) {
+    const std::span rows(layers.rows.begin() + layers.starts[layer], layers.rows.begin() + layers.starts[layer + 1]);
+    if (rows.size() > 1) std::ranges::stable_sort(rows, {}, degree_of);
+    bool run_is_open = !runs.empty() && !short_runs;
+    for (const std::uint32_t row : rows) {
+      const std::uint32_t degree = degree_of(row);
+      if (degree == 0) continue;
+      if (!run_is_open || runs.back().degree != degree) runs.push_back({degree, 0});
+      ++runs.back().rows;
+      run_is_open = !short_runs || (runs.back().rows + 1) * degree <= kSumProductRunEdges;
+      max_degree = std::max(max_degree, degree);
+      std::ranges::copy(setup.graph.row(row), std::back_inserter(edge_columns));
+    }
   }
-  if (setup.options.schedule != Schedule::flooding) return;
-
-  column_starts.assign(graph.column_starts().begin(), graph.column_starts().end());
-  column_edges.assign(graph.column_edges().begin(), graph.column_edges().end());
-  const auto rows = graph.column_rows();
-  const auto row_starts = graph.row_starts();
-  for (std::size_t i = 0; i < column_edges.size(); ++i) column_edges[i] += first_edges[rows[i]] - row_starts[rows[i]];
 }
 
 LaneMask unsatisfied_lanes(const LaneGraph& graph, const LaneMask* decisions, LaneMask lanes) {

@@ -8,13 +8,17 @@
 
 namespace tercet::ldpc {
 
-/// Rows in a row that have the same degree, and so take the same unrolled loop.
+/// Consecutive rows that have the same degree, and so take the same unrolled loop.
 struct RowRun {
   std::uint32_t degree = 0;  ///< Never 0.
   std::uint32_t rows = 0;
 };
 
-/// Rows are sorted by degree wherever their order does not change the result. Edges are numbered in that order.
+/// Under sum-product a run of several rows has at most this many edges (the best of 6 to 144, on Zen 3), and its rows
+/// do not depend on one another.
+inline constexpr std::uint32_t kSumProductRunEdges = 72;
+
+/// Rows are sorted by degree wherever backend.hpp leaves their order open. Edges are numbered in that order.
 struct LaneGraph {
   explicit LaneGraph(const Setup& setup);
 
@@ -22,10 +26,6 @@ struct LaneGraph {
   std::uint32_t max_degree = 0;
   std::vector<RowRun> runs;
   std::vector<std::uint32_t> edge_columns;
-
-  /// Flooding only: column c has the edges column_edges[column_starts[c] .. column_starts[c + 1]), by rising row of H.
-  std::vector<std::uint32_t> column_starts;
-  std::vector<std::uint32_t> column_edges;
 };
 
 /// Bit l stands for SIMD lane l.

@@ -63,27 +63,33 @@ HWY_INLINE Floats polynomial([[maybe_unused]] Floats x, float lowest, Higher... 
   }
 }
 
-/// exp(-min(x, 86.5)), which is never subnormal.
-/// Needs: x >= 0.  Gives: a relative error below 10^-5, and exactly 1 for x = 0.
+/// Min for floats that are not negative. As integers they keep their order, and leave the multipliers' ports free.
+HWY_INLINE Floats least_of(Floats a, Floats b) { return BitCast(kFloats, Min(BitCast(kInts, a), BitCast(kInts, b))); }
+
+/// exp(-min(x, 86.5)), which is never subnormal, by a polynomial of degree 3 or 4.
+/// Needs: x >= 0.  Gives: a relative error near 10^-4 or 5 * 10^-6, and exactly 1 for x = 0.
+template <int kDegree = 4>
 HWY_INLINE Floats exp_negative(Floats x) {
-  const Floats bounded = Min(x, all(86.5F));
+  const Floats bounded = least_of(x, all(86.5F));
   const Floats minus_log2_e = all(-1.44269504F);
   const Floats whole = fused(bounded, minus_log2_e, all(kRounder));
   const Floats fraction = fused(bounded, minus_log2_e, all(kRounder) - whole);  // within +-1/2
-  const Floats power = polynomial(fraction, 1.0F, 0.693124184F, 0.240240986F, 0.055906511F, 0.00958288656F);
+  const Floats power = kDegree == 3
+                           ? polynomial(fraction, 1.0F, 0.693282961F, 0.24221146F, 0.0550091275F)
+                           : polynomial(fraction, 1.0F, 0.693124184F, 0.240240986F, 0.055906511F, 0.00958288656F);
   return BitCast(kFloats, BitCast(kWords, power) + hn::ShiftLeft<23>(BitCast(kWords, whole)));
 }
 
-/// ln(above / below) + addend.
-/// Needs: both normal and positive; below = 0 stands for 2^-127.  Gives: an absolute error near 10^-7 besides that of
-/// rounding the result, and exactly `addend` for equal arguments.
-HWY_INLINE Floats log_ratio(Floats above, Floats below, float addend = 0) {
+/// ln(above / below).
+/// Needs: both normal and positive.  Gives: an absolute error near 10^-7 besides that of
+/// rounding the result, and exactly 0 for equal arguments.
+HWY_INLINE Floats log_ratio(Floats above, Floats below) {
   // A float's bits are its binary logarithm to within 0.09, so `scaled` is within a factor of 1.5 of `above`.
   const Ints octaves = And(BitCast(kInts, above) - BitCast(kInts, below) + Set(kInts, 1 << 22), Set(kInts, -(1 << 23)));
   const Floats scaled = BitCast(kFloats, BitCast(kInts, below) + octaves);
   // ln(above / scaled) = 2 atanh(s), with |s| <= 0.2.
   const Floats s = (above - scaled) / (above + scaled);
-  const Floats whole = fused(ConvertTo(kFloats, octaves), all(0.693147181F * 0x1p-23F), all(addend));
+  const Floats whole = ConvertTo(kFloats, octaves) * all(0.693147181F * 0x1p-23F);
   return fused(polynomial(s * s, 2.0F, 0.666416206F, 0.41776753F), s, whole);
 }
 

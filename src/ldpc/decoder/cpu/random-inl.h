@@ -51,8 +51,9 @@ class Philox {
     for (std::uint32_t round = 0; round < kRounds; ++round) {
       const auto first = MulEven(state[0], Set(kWords, 0xD2511F53U));
       const auto second = MulEven(state[2], Set(kWords, 0xCD9E8D57U));
-      state = {Xor(BitCast(kWords, hn::ShiftRight<32>(second)), Xor(state[1], keys_[round][0])), BitCast(kWords, second),
-               Xor(BitCast(kWords, hn::ShiftRight<32>(first)), Xor(state[3], keys_[round][1])), BitCast(kWords, first)};
+      state = {Xor(BitCast(kWords, hn::ShiftRight<32>(second)), Xor(state[1], keys_[round][0])),
+               BitCast(kWords, second), Xor(BitCast(kWords, hn::ShiftRight<32>(first)), Xor(state[3], keys_[round][1])),
+               BitCast(kWords, first)};
     }
     return state;
   }

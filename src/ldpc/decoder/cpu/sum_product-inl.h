@@ -1,0 +1,124 @@
+// The sum-product rule on vectors with a frame in each lane. Compiled once for each target.
+//
+// An input q is wrong with odds exp(-|q|), and a message is right when an even number of the check's other inputs are
+// wrong. Its magnitude is the logarithm of those odds. All terms are positive, so nothing cancels at any magnitude.
+#if defined(TERCET_LDPC_CPU_SUM_PRODUCT_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TERCET_LDPC_CPU_SUM_PRODUCT_INL_H
+#undef TERCET_LDPC_CPU_SUM_PRODUCT_INL_H
+#else
+#define TERCET_LDPC_CPU_SUM_PRODUCT_INL_H
+#endif
+
+#include "ldpc/decoder/cpu/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tercet::ldpc::HWY_NAMESPACE {
+
+struct OddsEdge {
+  Floats input;
+  Floats odds;  ///< That the input is wrong, and after combine_odds() that the message is right.
+  Floats sign;  ///< Of the message.
+};
+
+/// The weights of an even and of an odd number of wrong inputs, among some of a check's.
+struct ParityWeights {
+  Floats even, odd;
+
+  /// With one more input, which makes `size` of them.
+  [[nodiscard]] HWY_INLINE ParityWeights with(Floats odds, std::size_t size) const {
+    const ParityWeights more{fused(odd, odds, even), fused(even, odds, odd)};
+    // Each input can double the weights, and only their ratio counts.
+    if (size % 32 == 0) return {all(1), more.odd / more.even};
+    return more;
+  }
+};
+
+/// Gives each edge the odds of its row's other inputs, from those before it and those after it.
+template <class Row>
+HWY_NOINLINE void combine_odds(const Row row, std::uint32_t rows, OddsEdge* edges) {
+  const std::size_t last = row.degree() - 1;
+  for (; rows > 0; --rows, edges += row.degree()) {
+    Floats signs = edges[0].input;
+    row.template each_edge<1>([&](std::size_t j) TERCET_EDGE_LAMBDA { signs = Xor(signs, edges[j].input); });
+    row.each_edge([&](std::size_t j) TERCET_EDGE_LAMBDA { edges[j].sign = Xor(signs, edges[j].input); });
+    if (last == 0) {
+      edges[0].odds = all(0x1p125F);
+      continue;
+    }
+
+    auto even_after = row.template array<Floats>(0);
+    auto odd_after = row.template array<Floats>(1);
+    ParityWeights after{all(1), edges[last].odds};
+    row.template each_edge<2>([&](std::size_t size) TERCET_EDGE_LAMBDA {
+      const std::size_t j = last + 1 - size;
+      even_after[j] = after.even;
+      odd_after[j] = after.odd;
+      after = after.with(edges[j].odds, size);
+    });
+
+    ParityWeights before{all(1), edges[0].odds};
+    edges[0].odds = after.even / after.odd;
+    row.template each_edge<2>([&](std::size_t size) TERCET_EDGE_LAMBDA {
+      const std::size_t j = size - 1;
+      const Floats even = fused(before.odd, odd_after[j], before.even * even_after[j]);
+      const Floats odd = fused(before.odd, even_after[j], before.even * odd_after[j]);
+      before = before.with(edges[j].odds, size);
+      edges[j].odds = even / odd;
+    });
+    edges[last].odds = before.even / before.odd;
+  }
+}
+
+/// max(ln x, 0) for a positive, normal x, to within 5 * 10^-5.
+/// Gives: exactly 0 within a few last places of 1, which is where rounding leaves the odds of an erasure.
+HWY_INLINE Floats rough_log(Floats x) {
+  // With x = 2^e (1 + f), x's bits are (127 + e + f) 2^23. The polynomial is ln(1 + f) - f ln 2, less that bias.
+  constexpr float kUnit = 0x1p-23F;
+  constexpr float kLn2 = 0.693147181F;
+  const Floats f = ConvertTo(kFloats, And(BitCast(kInts, x), Set(kInts, (1 << 23) - 1)));
+  const Floats rest = polynomial(f, -127 * kLn2 - 0x1p-16F, 0.306313548F * kUnit, -0.491508186F * 0x1p-46F,
+                                 0.288076126F * 0x1p-69F, -0.134176408F * 0x1p-92F, 0.0312949201F * 0x1p-115F);
+  const Floats logarithm = fused(ConvertTo(kFloats, BitCast(kInts, x)), all(kLn2 * kUnit), rest);
+  return BitCast(kFloats, Max(BitCast(kInts, logarithm), Zero(kInts)));
+}
+
+/// Takes each of LaneGraph::runs, whose rows are then few and independent, in three passes: into odds, along the rows,
+/// and back into LLRs. As one pass a row's chain of operations is too long for the CPU to overlap it with the next
+/// row's: 22 cycles an edge against 15, on Zen 3.
+template <Schedule kSchedule>
+class SumProductKernel {
+ public:
+  static void update(const SingleFormat& shared_format, const LaneGraph& graph, Cursor<SingleFormat> at) {
+    const SingleFormat format = shared_format;
+    const Floats keep = Load(kFloats, at.keep);
+    const bool keeps_all = AllTrue(kInts, BitCast(kInts, keep) == Set(kInts, -1));
+    auto* const row_room = reinterpret_cast<Floats*>(at.room);
+    auto* const edges = reinterpret_cast<OddsEdge*>(row_room + AnyRow::kArrays * graph.max_degree);
+    for (const RowRun run : graph.runs) {
+      const std::size_t count = std::size_t{run.degree} * run.rows;
+      const auto receive = [&](std::size_t j, Floats message) TERCET_EDGE_LAMBDA {
+        const Floats input = at.posterior(j) - message;
+        edges[j].input = input;
+        edges[j].odds = exp_negative<3>(Abs(input));
+      };
+      if (keeps_all) {
+#pragma GCC unroll 2
+        for (std::size_t j = 0; j < count; ++j) receive(j, at.message(j));
+      } else {
+        for (std::size_t j = 0; j < count; ++j) receive(j, And(keep, at.message(j)));
+      }
+      with_row<true>(run.degree, row_room, [&](auto row) TERCET_EDGE_LAMBDA { combine_odds(row, run.rows, edges); });
+#pragma GCC unroll 2
+      for (std::size_t j = 0; j < count; ++j) {
+        const Floats magnitude = least_of(rough_log(edges[j].odds), format.limit());
+        at.template send<kSchedule>(format, j, edges[j].input, SingleFormat::negated_where(edges[j].sign, magnitude));
+      }
+      at.advance(count);
+    }
+  }
+};
+
+}  // namespace tercet::ldpc::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
