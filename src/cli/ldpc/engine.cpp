@@ -20,7 +20,7 @@ Engine ldpc_engine() {
     ldpc.examples({"tercet ldpc list", "tercet ldpc sim wifi-648-1/2 --ebn0 1:2.5:0.5 --output wifi.json",
                    "tercet ldpc plot wifi.json --output wifi.svg"});
   };
-  engine.add_bench = [](Command&) { return Bench{[](const Device&, const Execution&, const Reporter&) {}, {}}; };
+  engine.add_bench = add_ldpc_bench;
   engine.selftest = ldpc::selftest;
   engine.remote_kinds = {ldpc::simulation_kind()};
   engine.add_bench = [usual = engine.add_bench](Command& command) {

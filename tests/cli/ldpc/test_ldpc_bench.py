@@ -1,0 +1,34 @@
+"""tercet bench ldpc. These check what it reports, never how fast."""
+
+import re
+
+
+def test_a_case_gives_decoder_and_chain_with_conditions_and_error_rate(tercet):
+    options = ["--case", "nms-1008", "--seconds", "0.01", "--device", "cpu", "--threads", "2"]
+    rows = tercet.json("bench", "ldpc", *options, "--ebn0", "0")
+    assert [row["case"] for row in rows] == [f"ldpc nms-1008 {part}" for part in ("decoder", "chain", "all cores")]
+    for row in rows:
+        assert (row["device"], row["unit"]) == ("cpu", "Mb/s")
+        assert row["value"] > 0
+        for condition in ("coded bits", "K 504, E 1008", "layered nms", "i8", "10 iterations", "Eb/N0 0 dB"):
+            assert condition in row["conditions"]
+        errors, frames = map(int, re.search(r"FER \S+ \((\d+) of (\d+)\)", row["conditions"]).groups())
+        assert 0.9 * frames < errors <= frames
+
+
+def test_every_case_runs(tercet):
+    rows = tercet.json("bench", "ldpc", "--seconds", "0.001", "--device", "cpu", "--threads", "1")
+    conditions = {row["case"].split()[1]: row["conditions"] for row in rows}
+    assert len(rows) == 2 * len(conditions) == 16
+    assert "information bits" in conditions["nr-9600"]
+    assert "K 8448, E 9600" in conditions["nr-9600"]
+    assert "flooding spa" in conditions["spa-1008"]
+    assert "FER < " in conditions["wifi-floor"]
+
+
+def test_wrong_usage_is_refused_before_any_case_runs(tercet):
+    result = tercet("bench", "ldpc", "--device", "cpu", "--case", "spa-1008,turbo", status=2)
+    assert result.stdout == ""
+    assert "'turbo'" in result.stderr
+    assert "dvbs2-64800" in result.stderr
+    assert "--seconds" in tercet("bench", "ldpc", "--device", "cpu", "--seconds", "0", status=2).stderr
