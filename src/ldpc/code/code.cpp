@@ -120,6 +120,7 @@ Code Code::from_circulants(const QuasiCyclic& blocks, std::string name) {
 }
 
 Code Code::with_punctured(std::vector<std::uint32_t> columns) const {
+  if (columns.empty() && punctured().empty()) return *this;
   std::ranges::sort(columns);
   columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
   if (!columns.empty() && columns.back() >= n()) {

@@ -36,6 +36,10 @@ Code read_dense(Scanner& in) {
     if (std::ranges::count_if(fields, [](auto field) { return !trim(field).empty(); }) > 1 && fields.size() < n) {
       in.fail("semicolons seem to part rows here; put each row on a line of its own");
     }
+    const std::string_view cells(in.line().data(), in.words().back().data());
+    if (cells.find(",,") != std::string_view::npos || cells.find(";;") != std::string_view::npos) {
+      in.fail("a cell is empty; write 0 in it");
+    }
     const std::size_t width = packed && in.words().size() == 1 ? in.words()[0].size() : in.words().size();
     if (width != n || (packed && in.words().size() != 1)) {
       in.fail(fmt::format("this row of a dense 0/1 matrix has {} entries, but the first has {}", width, n));

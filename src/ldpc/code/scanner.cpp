@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "runtime/text.hpp"
@@ -10,15 +11,23 @@
 
 namespace tercet::ldpc {
 
+bool is_spreadsheet_error(std::string_view comment) {
+  constexpr std::array kCells{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"};
+  return std::ranges::any_of(kCells, [&](const char* cell) { return comment.starts_with(cell); });
+}
+
 bool Scanner::next_line() {
-  const auto is_gap = [](char c) { return c == ' ' || c == '\t' || c == ',' || c == ';' || c == '\f' || c == '\v'; };
+  const auto is_gap = [](char c) { return c == ' ' || c == '\t' || c == ',' || c == ';' || c == '"' || c == '\f'; };
   words_.clear();
   while (words_.empty() && !rest_.empty()) {
     ++line_number_;
     line_ = {rest_.begin(), std::ranges::find_if(rest_, [](char c) { return c == '\n' || c == '\r'; })};
     rest_.remove_prefix(line_.size());
     rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest_.size()));
-    line_ = {line_.begin(), std::ranges::find_if(line_, [](char c) { return c == '#' || c == '%'; })};
+    const std::string_view comment(std::ranges::find_if(line_, [](char c) { return c == '#' || c == '%'; }),
+                                   line_.end());
+    if (is_spreadsheet_error(comment)) fail(fmt::format("{} is a spreadsheet's error value", excerpt(comment)));
+    line_.remove_suffix(comment.size());
     for (const auto* end = line_.begin();;) {
       const auto* begin = std::find_if_not(end, line_.end(), is_gap);
       if (begin == line_.end()) break;

@@ -8,7 +8,10 @@
 
 namespace tercet::ldpc {
 
-// Lines end in LF, CRLF or CR. '#' and '%' begin comments. White space, commas and semicolons part the words.
+// Whether a comment is really a cell such as #N/A. Skipping it would drop the rest of a row without a sign.
+bool is_spreadsheet_error(std::string_view comment);
+
+// Lines end in LF, CRLF or CR. '#' and '%' begin comments. White space, commas, semicolons and quotes part the words.
 class Scanner {
  public:
   Scanner(std::string_view text, std::string_view name) : rest_(text), name_(name) {}

@@ -22,8 +22,8 @@ void append_line(std::string& text, std::size_t count, Number number) {
 }
 
 std::string alist_text(const Code& code) {
-  if (code.m() > code.n()) {
-    throw UsageError("an alist with more rows than columns would be read back as transposed; write MatrixMarket");
+  if (code.m() > code.n() || code.n() == 1) {
+    throw UsageError("an alist of one column, or of more rows than columns, would be misread; write MatrixMarket");
   }
   struct Half {
     std::span<const std::uint32_t> starts;

@@ -1,6 +1,7 @@
 // Bits and LLRs as text. A line may be of any length, so the text is read a word at a time.
 #include <fmt/core.h>
 
+#include "ldpc/code/scanner.hpp"
 #include "ldpc/codec/frame_files.hpp"
 #include "runtime/text.hpp"
 #include "tercet/error.hpp"
@@ -33,7 +34,7 @@ class TextValues final : public ValueSource {
 
   static bool ends_line(int c) { return c == '\n' || c == '\r' || c == kEnd; }
   static bool ends_word(int c) {
-    return ends_line(c) || c == ' ' || c == '\t' || c == ',' || c == ';' || c == '#' || c == '%';
+    return ends_line(c) || c == ' ' || c == '\t' || c == ',' || c == ';' || c == '"' || c == '#' || c == '%';
   }
 
   [[noreturn]] void fail(std::string_view cause) const {
@@ -50,22 +51,31 @@ class TextValues final : public ValueSource {
   bool find_word() {
     bool comma = false;
     bool other_gap = false;
+    bool quoted = false;
     for (int c = in_.sgetc(); ends_word(c); c = in_.sgetc()) {
       if (ends_line(c)) end_line();
       if (c == kEnd) return false;
       in_.sbumpc();
       if (c == '\n' || (c == '\r' && in_.sgetc() != '\n')) ++line_number_;
-      while ((c == '#' || c == '%') && !ends_line(in_.sgetc())) in_.sbumpc();
+      if (c == '#' || c == '%') skip_comment(static_cast<char>(c));
+      quoted |= c == '"';
       (c == ',' ? comma : other_gap) = true;
     }
     if (line_values_ != 0) {
       bare_comma_seen_ |= comma && !other_gap;
-      gap_without_comma_seen_ |= other_gap && !comma;
+      gap_without_comma_seen_ |= quoted || (other_gap && !comma);
       if (bare_comma_seen_ && gap_without_comma_seen_) {
         fail("commas are mixed with other separators; if they are decimal commas, write points");
       }
     }
     return true;
+  }
+
+  void skip_comment(char mark) {
+    for (word_ = mark; !ends_line(in_.sgetc()); in_.sbumpc()) {
+      if (word_.size() < kLongestWord) word_ += static_cast<char>(in_.sgetc());
+    }
+    if (is_spreadsheet_error(word_)) refuse_word(word_);
   }
 
   void end_line() {

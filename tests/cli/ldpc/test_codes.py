@@ -2,6 +2,7 @@
 
 import xml.etree.ElementTree as ET
 
+import numpy as np
 import pytest
 
 
@@ -61,9 +62,10 @@ def test_make(tercet):
     assert "--degrees" in tercet("ldpc", "make", "peg", 200, 100, "--degrees", "2=1", status=2).stderr
 
 
-def test_a_million_bits_load_and_simulate_without_an_encoder(tercet):
-    tercet("ldpc", "make", "regular", 1_000_000, 3, 6, "-o", "big.alist")
-    sim = ("ldpc", "sim", "big.alist", "--ebn0", 6, "--frames", 1, "--rule", "nms", "--device", "cpu")
+def test_a_million_bits_load_and_simulate_without_an_encoder(tercet, tmp_path):
+    shifts = np.random.default_rng(1).integers(0, 50_000, (3, 20))
+    np.savetxt(tmp_path / "big.qc", shifts, "%d", header="20 3 50000", comments="")
+    sim = ("ldpc", "sim", "big.qc", "--ebn0", 8, "--frames", 1, "--rule", "nms", "--device", "cpu")
     [point] = tercet.json(*sim, "--zero-word")
     assert (point["frames"], point["frame_errors"]) == (1, 0)
 

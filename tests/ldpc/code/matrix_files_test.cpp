@@ -29,7 +29,7 @@ constexpr std::array<std::string_view, 13> kSameMatrix{
     "%%MatrixMarket matrix array integer general\n2 4\n1\n0\n1\n1\n0\n1\n0\n1\n",
     "1 1 0 0\n0 1 1 1\n",
     "1100\n0111\n",
-    "1;1;0;0\n0;1;1;1;\n",
+    "\"1\";\"1\";0;0\n0;1;1;1;\n",
     "1.0e+00, 1.0e+00, 0.0e+00, 0.0e+00\n0.0, 1.0, 1.0, 1.0\n",
     "nc: 4\nmc: 2\nnnz: 5\npuncture [0]:\nshorten [0]:\n0 0\n0 1\n1 1\n1 2\n1 3\n",
     "4 2 4 0\n1 2 0 0\n2 3 4 0\n"};
@@ -100,6 +100,8 @@ TEST(MatrixFiles, DamageIsNamedWithFileLineAndCause) {
       {market + "2 2 1\n1 1 1\n2 2 1\n", "h:4:", "after the last entry"},
       {"%%MatrixMarket matrix coordinate complex general\n1 1 1\n1 1 1 0\n", "h:1:", "supported"},
       {"1 0 1\n1 1\n", "h:2:", "has 2 entries"},
+      {"#N/A,1\n0,1\n", "h:1:", "spreadsheet"},
+      {"1,,1\n0,,1\n", "h:1:", "empty"},
       {"101\n121\n", "h:2:", "0 or 1"},
       {"1 0 1; 0 1 1\n", "h:1:", "semicolons"},
       {"0 0\n0 0\n", "h:2:", "no ones"},

@@ -39,8 +39,9 @@ std::string write_frames_singly(const std::vector<T>& values, FrameShape shape, 
 }
 
 TEST(FrameFiles, TextAsUsersSaveIt) {
-  for (const char* text : {"1.5 -2 0\ninf 4 -5\n", "\xEF\xBB\xBF# note\r\n+1.5,-2,0\r\n\r\nInf,4,-5e0 % more",
-                           "1.5\n-2\n0\nINF\n4\n-5", " 1.5;\t-2; 0; inf; 4; -5;", "1.5, -2, 0\rinf, 4, -5\r"}) {
+  for (const char* text :
+       {"1.5 -2 0\ninf 4 -5\n", "\xEF\xBB\xBF# note\r\n+1.5,-2,0\r\n\r\nInf,4,-5e0 % more", "1.5\n-2\n0\nINF\n4\n-5",
+        " 1.5;\t-2; 0; inf; 4; -5;", "1.5, -2, 0\rinf, 4, -5\r", R"("1.5","-2","0","inf","4","-5")"}) {
     EXPECT_THAT(read_all_frames(text, kThreeLlrs), ElementsAre(1.5, -2, 0, INFINITY, 4, -5)) << text;
   }
   for (const char* text : {"011\n100\n", "0 1 1\n1 0 0", "011100", "0.0,1.0,1.0\n1.000e+00,0.000e+00,0.000e+00\n"}) {
@@ -59,6 +60,8 @@ TEST(FrameFiles, DoubtfulTextIsRefused) {
   refusal("1\n2\n3\n4\n", kThreeLlrs, "frame 1 ends after 1 of its 3");
   refusal("1,5 2,5 3,5\n", kThreeLlrs, "decimal commas");
   refusal("1 2 3\n1 nan 3\n", kThreeLlrs, "frame 1, position 1 (both from 0) is NaN");
+  refusal("1,2,3\n#DIV/0!,2,3\n", kThreeLlrs, "f:2:");
+  refusal(R"("1,5","2,5","3,5")", kThreeLlrs, "decimal commas");
   refusal("1 two 3\n", kThreeLlrs, "is not a number");
   refusal(std::string("\x01\0\x80?", 4), kThreeLlrs, "name the input format");
   refusal(
