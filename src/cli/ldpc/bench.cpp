@@ -20,13 +20,14 @@ Bench add_ldpc_bench(Command& command) {
   command.option("--ebn0", "DB", options->ebn0_db, "Eb/N0, in place of each case's own");
   command.choice<ldpc::Precision>("--precision", options->precision, ldpc::named_values<ldpc::Precision>(),
                                   "Of the min-sum cases (default: f16 on a GPU, i8 on the CPU)");
-  command.examples({"tercet bench ldpc", "tercet bench ldpc --case spa-1008,dvbs2-64800 --device cpu --seconds 2"});
+  command.examples({"tercet bench ldpc", "tercet bench ldpc --case spa-1008,dvbs2-64800 --device cpu --seconds 2",
+                    "tercet bench ldpc --layouts --device cuda"});
 
   Bench bench;
   bench.on_device = [options](const Device& device, const Execution& execution, const Reporter& report) {
     ldpc::measure_throughput(*options, device, execution, report);
   };
-  return bench;
+  return with_layout_bench(command, bench);
 }
 
 }  // namespace tercet::cli

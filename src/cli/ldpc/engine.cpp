@@ -23,9 +23,6 @@ Engine ldpc_engine() {
   engine.add_bench = add_ldpc_bench;
   engine.selftest = ldpc::selftest;
   engine.remote_kinds = {ldpc::simulation_kind()};
-  engine.add_bench = [usual = engine.add_bench](Command& command) {
-    return with_layout_bench(command, usual(command));
-  };
   return engine;
 }
 
