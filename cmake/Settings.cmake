@@ -34,7 +34,9 @@ target_compile_definitions(tercet_settings INTERFACE
 target_compile_options(tercet_settings INTERFACE -ffp-contract=off -fno-math-errno -fno-semantic-interposition
   -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi $<$<BOOL:${TERCET_WERROR}>:-Werror>
   # g++ 12 reports these falsely inside std::string and std::vector (GCC bugs 105329 and 107852).
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread>)
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread>
+  # In a unity build g++ takes every source file for a header.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 if(TERCET_SANITIZERS)
   target_compile_options(tercet_settings INTERFACE -fsanitize=${TERCET_SANITIZERS} -fno-sanitize-recover=all)

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "ldpc_options.hpp"
+#include "runtime/devices.hpp"
 #include "runtime/gpu.hpp"
 
 namespace tercet::python {
@@ -58,7 +59,7 @@ void encode_frames(const Code& code, const Array<const std::uint8_t>& messages, 
 // A Decoder that threads can share, and that outlives an interruption.
 class SharedDecoder {
  public:
-  SharedDecoder(Code code, const nb::dict& values, const std::string& device, int threads)
+  SharedDecoder(Code code, const KeywordValues& values, const std::string& device, int threads)
       : code_(std::move(code)), execution_(make_execution(device, threads)) {
     Keywords keywords(values);
     options_ = read_decoder_options(keywords);
@@ -149,8 +150,7 @@ void bind_ldpc_codec(nb::module_& module) {
       .def("encode", &encode_frames, "messages"_a.noconvert(), "codewords"_a.noconvert());
 
   nb::class_<SharedDecoder>(module, "Decoder")
-      .def(nb::init<Code, const nb::dict&, const std::string&, int>(),
-           nb::sig("def __init__(self, code: Code, options: dict[str, object], device: str, threads: int, /) -> None"))
+      .def(nb::init<Code, const KeywordValues&, const std::string&, int>())
       .def("decode", &SharedDecoder::decode, "llrs"_a.noconvert(), "bits"_a.noconvert(),
            "posteriors"_a.noconvert().none(), "iterations"_a.noconvert(), "converged"_a.noconvert());
 

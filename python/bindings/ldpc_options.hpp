@@ -6,6 +6,9 @@
 
 namespace tercet::python {
 
+using KeywordValues = nb::typed<nb::dict, nb::str, nb::object>;
+
+/// Takes what it reads out of the dictionary.
 class Keywords {
  public:
   explicit Keywords(nb::dict values) : values_(std::move(values)) {}

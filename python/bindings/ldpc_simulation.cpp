@@ -13,10 +13,10 @@ Record as_pairs(const std::vector<ldpc::Field>& fields) {
   return pairs;
 }
 
-std::vector<Record> simulate_points(const ldpc::Code& code, const nb::object& values,
+std::vector<Record> simulate_points(const ldpc::Code& code, const KeywordValues& values,
                                     const std::function<void(Record)>& progress, const std::string& device,
                                     int threads) {
-  Keywords keywords{nb::dict(values)};
+  Keywords keywords(values);
   const ldpc::SimulationOptions options = read_simulation_options(keywords);
   keywords.finish();
   const auto on_point = [&](const ldpc::Conditions& conditions, const ldpc::PointResult& point) {
