@@ -1,0 +1,114 @@
+#include "md6/file.hpp"
+
+#include <condition_variable>
+#include <mutex>
+
+#include "md6/job.hpp"
+#include "runtime/input_file.hpp"
+
+namespace tercet::md6 {
+namespace {
+
+constexpr std::string_view kRemoteFile = "md6 file";
+
+PieceReader reader_at_offsets(const std::shared_ptr<const InputFile>& file) {
+  return [file](std::uint64_t offset, std::span<char> buffer, const std::stop_token& /*stop*/) {
+    return std::string_view(buffer.data(), file->read_at(offset, buffer));
+  };
+}
+
+/// Workers take turns to read a pipe, each into its own buffer, and hash while the next one reads.
+class ReadingTurns {
+ public:
+  ReadingTurns(InputFile& file, std::uint64_t offset) : file_(file), next_offset_(offset) {}
+
+  std::string_view read(std::uint64_t offset, std::span<char> buffer, const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    if (!turn_.wait(lock, stop, [&] { return ended_ || next_offset_ == offset; }) || ended_) return {};
+    lock.unlock();
+    const std::size_t count = file_.read(buffer, stop);  // an exception makes the Crew stop those who wait
+    lock.lock();
+    next_offset_ += count;
+    ended_ = count < buffer.size();
+    lock.unlock();
+    turn_.notify_all();
+    return {buffer.data(), count};
+  }
+
+ private:
+  InputFile& file_;
+  std::mutex mutex_;
+  std::condition_variable_any turn_;
+  std::uint64_t next_offset_;
+  bool ended_ = false;
+};
+
+/// Other ranks find a regular file by its absolute path. Standard input and disks are this machine's own.
+RemotePlan remote_plan_for(const Config& config, const InputFile& file) {
+  if (!regular_file_size(file.path())) return {};
+  return {.kind = std::string(kRemoteFile), .setup = [&] {
+            std::error_code unresolved;  // an empty path makes the other ranks stand down
+            return pack(config, *file.stamp(), std::filesystem::canonical(file.path(), unresolved).native());
+          }};
+}
+
+/// Appends all that follows the file's first piece.
+void add_later_pieces(Job& job, Tree& tree, const std::shared_ptr<InputFile>& file) {
+  std::uint64_t offset = kPieceBytes;
+  if (file->stamp() && file->stamp()->size >= offset) {
+    // The last of these pieces is partial or empty, unless the file is longer than it claims.
+    const PieceRange pieces{1, file->stamp()->size / kPieceBytes + 1};
+    offset +=
+        job.add_pieces(tree, pieces, {.read = reader_at_offsets(file), .remote = remote_plan_for(job.config(), *file)});
+    file->seek(offset);
+    if (offset < pieces.end * kPieceBytes) return;
+    file->require_unchanged();
+  }
+  ReadingTurns turns(*file, offset);
+  job.add_pieces(tree, {.first = offset / kPieceBytes},
+                 {.read = std::bind_front(&ReadingTurns::read, &turns), .seekable = false});
+}
+
+}  // namespace
+
+Digest hash_file(const std::filesystem::path& path, const Parameters& parameters, const Execution& execution) {
+  const Config config(parameters);
+  const Device home = home_device(execution);
+  const auto file = std::make_shared<InputFile>(path);
+  Job job(config, execution, home, file->stamp() ? file->stamp()->size : 0);
+  Tree tree(config);
+  const auto buffer = std::make_unique_for_overwrite<std::array<char, kPieceBytes>>();
+  const auto add_whole_piece = [&] {
+    const std::size_t count = file->read(*buffer, execution.stop);
+    job.add_here(tree, {buffer->data(), count});
+    return count == kPieceBytes;
+  };
+
+  // Only reading tells whether there is more than one piece, which may hold the root.
+  if (add_whole_piece()) {
+    file->expect_long_read();
+    if (config.levels > 0) {
+      add_later_pieces(job, tree, file);
+    } else {
+      while (add_whole_piece()) file->require_unchanged();
+    }
+  }
+  file->require_unchanged();
+  job.announce_home();
+  return std::move(tree).finish(job.home());
+}
+
+RemoteKind remote_file_kind() {
+  return {std::string(kRemoteFile), [](std::string_view setup) -> WorkerFactory {
+            Config config;
+            FileStamp stamp;
+            std::string path;
+            unpack(setup, config, stamp, path);
+            const auto file = regular_file_size(path) ? std::make_shared<const InputFile>(path) : nullptr;
+            if (!file || file->stamp() != stamp) throw DeviceError(path + " is not on storage that this rank shares");
+            file->expect_long_read();
+            return piece_workers(config, {.read = reader_at_offsets(file)});
+          }};
+}
+
+}  // namespace tercet::md6

@@ -1,0 +1,191 @@
+#include "md6/gpu_compressor.hpp"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "md6/kernels/tree.cl.hpp"
+
+namespace tercet::md6 {
+namespace {
+
+constexpr std::size_t kSliceBytes = 4 * kPieceBytes;
+
+/// Up to this many nodes for each multiprocessor, the cooperative kernel ends first (H200; docs/performance.md).
+constexpr std::uint64_t kCooperativeNodes = 48;
+
+/// The compressors that wait for a job. Like the devices, they stay for the life of the process.
+struct IdleCompressors {
+  std::mutex mutex;
+  /// Last in, first out: a job that is repeated gets the same ones, whose buffers have the right sizes.
+  std::map<std::string, std::vector<std::unique_ptr<GpuCompressor>>> by_device;
+};
+
+}  // namespace
+
+GpuCompressor::GpuCompressor(Gpu& gpu)
+    : gpu_(gpu),
+      program_(gpu.load(kernels::tree)),
+      wide_(program_.kernel("md6_wide")),
+      cooperative_(program_.kernel("md6_cooperative_mask")),
+      stream_(gpu.make_stream()) {}
+
+std::size_t GpuCompressor::capacity() const { return kSliceBytes; }
+
+std::string GpuCompressor::reduce(const Config& config, std::span<const Md6Row> rows, std::string_view input) {
+  reserve(input_, kSliceBytes);
+  upload(0, input, rows.front().count * kBlockBytes, staging().data());
+  return download(queue_rows(config, rows, {&input_}), rows.back().count * kChunkBytes);
+}
+
+ReducedPieces GpuCompressor::reduce_pieces(const Config& config, PieceRange pieces, const SliceReader& read) {
+  const std::size_t wanted = pieces.size() * kPieceBytes;
+  reserve(input_, wanted <= kSliceBytes ? kSliceBytes : std::max(wanted, kSlicesInRun * kSliceBytes));
+  std::size_t filled = 0;
+  for (std::size_t slice = 0; filled < wanted; ++slice) {
+    const std::span<char> buffer = staging(slice % 2).first(std::min(kSliceBytes, wanted - filled));
+    const std::string_view bytes = read(pieces.first * kPieceBytes + filled, buffer);
+    if (bytes.data() != buffer.data()) bytes.copy(buffer.data(), bytes.size());
+    if (slice > 0) stream_->wait();  // the other slice is copied before the next read overwrites it
+    upload(filled, {buffer.data(), bytes.size()}, divide_up(bytes.size(), kBlockBytes) * kBlockBytes, buffer.data());
+    filled += bytes.size();
+    if (bytes.size() < buffer.size()) break;
+  }
+  if (filled == 0) return {};
+  const std::vector<Md6Row> rows = config.piece_rows(pieces.first, filled);
+  return {filled, download(queue_rows(config, rows, {&input_}), rows.back().count * kChunkBytes)};
+}
+
+std::string GpuCompressor::chain(const Config& config, const Md6Row& row, std::string_view chunk,
+                                 std::string_view input) {
+  reserve(input_, kChunkBytes + row.count * kChainBytes);
+  upload(0, chunk, kChunkBytes, staging(0).data());
+  upload(kChunkBytes, input, row.count * kChainBytes, staging(1).data());
+  stream_->launch(program_.kernel("md6_chain"), {.groups = 1, .group_size = kMd6Steps}, {config.setup, row, input_});
+  return download({&input_}, kChunkBytes);
+}
+
+std::string GpuCompressor::run(const Config& config, Batch batch) {
+  std::vector<Md6Node> nodes;
+  for (const std::vector<Md6Node>& wave : batch.waves) nodes.insert(nodes.end(), wave.begin(), wave.end());
+  reserve(input_, batch.arena_bytes);
+  const Buffer& list = spare(nodes.size() * sizeof(Md6Node));
+  upload(0, batch.blocks, batch.blocks.size(), staging().data());
+  stream_->zero(input_, batch.blocks.size(), batch.arena_bytes - batch.blocks.size());
+  stream_->upload(list, 0, nodes.data(), nodes.size() * sizeof(Md6Node));
+
+  std::uint32_t first_listed = 0;
+  for (const std::vector<Md6Node>& wave : batch.waves) {
+    launch(kernel_for(config, wave.size()), config, {.count = wave.size()}, {&input_}, {&input_}, list, first_listed);
+    first_listed += wave.size();
+  }
+  const std::size_t root_bytes = batch.root_count * kChunkBytes;
+  return download({&input_, batch.arena_bytes - root_bytes}, root_bytes);
+}
+
+Place GpuCompressor::queue_padded_copy(Place input, std::size_t byte_count) {
+  reserve(input_, byte_count + kBlockBytes);
+  stream_->copy(input_, 0, *input.buffer, input.offset, byte_count);
+  stream_->zero(input_, byte_count, kBlockBytes);
+  return {&input_};
+}
+
+Place GpuCompressor::queue_rows(const Config& config, std::span<const Md6Row> rows, Place input,
+                                std::optional<Place> output) {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Md6Row& row = rows[i];
+    const bool is_last = i + 1 == rows.size();
+    if (!is_last || !output) reserve(chunks_[i % 2], row.count * kChunkBytes);
+    const Place chunks = is_last && output ? *output : Place{&chunks_[i % 2]};
+    launch(kernel_for(config, row.count), config, row, input, chunks);
+    if (row.count % 4 != 0 && (!is_last || output)) {  // the next level's missing children
+      stream_->zero(*chunks.buffer, chunks.offset + row.count * kChunkBytes, (4 - row.count % 4) * kChunkBytes);
+    }
+    input = chunks;
+  }
+  return input;
+}
+
+const Buffer& GpuCompressor::spare(std::size_t byte_count) {
+  reserve(spare_, byte_count);
+  return spare_;
+}
+
+std::string GpuCompressor::download(Place from, std::size_t byte_count) {
+  std::string bytes;
+  while (bytes.size() < byte_count) {
+    const std::size_t size = std::min(kSliceBytes, byte_count - bytes.size());
+    stream_->download(staging().data(), *from.buffer, from.offset + bytes.size(), size);
+    stream_->wait();
+    bytes.append(staging().data(), size);
+  }
+  return bytes;
+}
+
+double GpuCompressor::time_kernel(const Config& config, const std::string& name, std::uint32_t node_count) {
+  reserve(input_, node_count * kBlockBytes);
+  reserve(spare_, node_count * kChunkBytes);
+  stream_->zero(input_, 0, node_count * kBlockBytes);
+  stream_->start_timer();
+  launch(program_.kernel(name), config, config.row({.bit_count = node_count * kBlockBytes * 8}, false), {&input_},
+         {&spare_});
+  return stream_->stop_timer();
+}
+
+std::span<char> GpuCompressor::staging(std::size_t slice) {
+  if (staging_.bytes < 2 * kSliceBytes) staging_ = gpu_.allocate_pinned(2 * kSliceBytes);
+  return {reinterpret_cast<char*>(staging_.data()) + slice * kSliceBytes, kSliceBytes};
+}
+
+void GpuCompressor::reserve(Buffer& buffer, std::size_t byte_count) {
+  if (buffer.bytes >= byte_count) return;
+  stream_->wait();  // what is queued may use the old one
+  buffer = {};
+  buffer = gpu_.allocate(divide_up(byte_count, kPieceBytes) * kPieceBytes);
+}
+
+void GpuCompressor::upload(std::size_t offset, std::string_view bytes, std::size_t padded_size, char* staged) {
+  if (bytes.data() != staged) bytes.copy(staged, bytes.size());
+  std::fill(staged + bytes.size(), staged + padded_size, '\0');
+  stream_->upload(input_, offset, staged, padded_size);
+}
+
+void GpuCompressor::launch(const Kernel& kernel, const Config& config, const Md6Row& row, Place input, Place output,
+                           const Buffer& list, std::uint32_t first_listed) {
+  const bool wide = &kernel == &wide_;
+  const std::uint32_t group_size = wide ? kMd6WideGroup : kMd6CooperativeGroup;
+  const std::uint64_t groups = divide_up(wide ? row.count : row.count * kMd6Steps, group_size);
+  stream_->launch(kernel, {.groups = static_cast<std::uint32_t>(groups), .group_size = group_size},
+                  {config.setup, row, *input.buffer, u64{input.offset / kBlockBytes}, *output.buffer,
+                   u64{output.offset / kChunkBytes}, list, first_listed});
+}
+
+const Kernel& GpuCompressor::kernel_for(const Config& config, std::uint64_t node_count) const {
+  if (config.gpu_kernel != GpuKernel::automatic) return config.gpu_kernel == GpuKernel::wide ? wide_ : cooperative_;
+  return node_count <= kCooperativeNodes * gpu_.device().compute_units ? cooperative_ : wide_;
+}
+
+std::shared_ptr<GpuCompressor> lend_gpu_compressor(const Device& device) {
+  static IdleCompressors& idle = *new IdleCompressors;
+  std::unique_ptr<GpuCompressor> compressor;
+  {
+    const std::scoped_lock lock(idle.mutex);
+    if (auto& waiting = idle.by_device[device.id]; !waiting.empty()) {
+      compressor = std::move(waiting.back());
+      waiting.pop_back();
+    }
+  }
+  if (!compressor) compressor = std::make_unique<GpuCompressor>(open_gpu(device));
+  return {compressor.release(), [id = device.id](GpuCompressor* returned) {
+            std::unique_ptr<GpuCompressor> done(returned);
+            try {
+              done->wait();  // an exception may have left commands queued
+            } catch (const DeviceError&) {
+              return;
+            }
+            const std::scoped_lock lock(idle.mutex);
+            idle.by_device[id].push_back(std::move(done));
+          }};
+}
+
+}  // namespace tercet::md6

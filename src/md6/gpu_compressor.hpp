@@ -1,0 +1,68 @@
+// The `cuda` and `opencl` back ends. A compressor is one stream with its own buffers. It reads into one pinned buffer
+// while the other is copied; the hashing overlaps both because several compressors of a card work at once.
+#pragma once
+
+#include <optional>
+
+#include "md6/compressor.hpp"
+#include "runtime/gpu.hpp"
+
+namespace tercet::md6 {
+
+/// A place in device memory. Needs: for a kernel, `offset` is whole blocks (input) or chunks (output).
+struct Place {
+  const Buffer* buffer;
+  std::size_t offset = 0;
+};
+
+class GpuCompressor final : public Compressor {
+ public:
+  explicit GpuCompressor(Gpu& gpu);
+
+  [[nodiscard]] std::size_t capacity() const override;
+  [[nodiscard]] std::size_t gather_bytes() const override { return 3 * kPieceBytes / 2; }
+  std::string reduce(const Config& config, std::span<const Md6Row> rows, std::string_view input) override;
+  ReducedPieces reduce_pieces(const Config& config, PieceRange pieces, const SliceReader& read) override;
+  std::string chain(const Config& config, const Md6Row& row, std::string_view chunk, std::string_view input) override;
+  std::string run(const Config& config, Batch batch) override;
+
+  // For input that is on the device already. What is queued has run after download() or wait().
+
+  /// Queues a copy that is aligned and padded to whole blocks, and returns its place.
+  Place queue_padded_copy(Place input, std::size_t byte_count);
+  /// Queues reduce(), with 5/16 of the input's size as scratch memory. Returns the place of the chunks. That is
+  /// `output` if there is one, where zeros then follow them to the end of a block.
+  Place queue_rows(const Config& config, std::span<const Md6Row> rows, Place input, std::optional<Place> output = {});
+  /// A buffer that none of the above writes to unasked.
+  const Buffer& spare(std::size_t byte_count);
+  std::string download(Place from, std::size_t byte_count);
+  void wait() { stream_->wait(); }
+
+  /// For the benchmark: the device's time for a row of blocks under the kernel of this name.
+  double time_kernel(const Config& config, const std::string& name, std::uint32_t node_count);
+
+ private:
+  /// Slice 0 or 1.
+  std::span<char> staging(std::size_t slice = 0);
+  void reserve(Buffer& buffer, std::size_t byte_count);
+  /// Queues a copy to input_, padded with zeros, by way of `staged`.
+  void upload(std::size_t offset, std::string_view bytes, std::size_t padded_size, char* staged);
+  void launch(const Kernel& kernel, const Config& config, const Md6Row& row, Place input, Place output,
+              const Buffer& list = {}, std::uint32_t first_listed = 0);
+  [[nodiscard]] const Kernel& kernel_for(const Config& config, std::uint64_t node_count) const;
+
+  Gpu& gpu_;
+  const Program& program_;
+  const Kernel& wide_;
+  const Kernel& cooperative_;
+  PinnedBuffer staging_;
+  Buffer input_;
+  Buffer spare_;
+  std::array<Buffer, 2> chunks_;    ///< Those of odd and of even levels.
+  std::unique_ptr<Stream> stream_;  ///< Last, so that it ends before its buffers do.
+};
+
+/// Pinning and allocating take milliseconds, so a compressor that is no longer used waits for the next job.
+std::shared_ptr<GpuCompressor> lend_gpu_compressor(const Device& device);
+
+}  // namespace tercet::md6

@@ -1,0 +1,195 @@
+#include "md6/job.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <thread>
+
+#include "runtime/simd.hpp"
+#include "runtime/text.hpp"
+
+namespace tercet::md6 {
+namespace {
+
+// Bytes a second at 104 rounds (docs/performance.md).
+constexpr double kChainRate = 0.3e9;
+constexpr double kReadRatePerThread = 4e9;
+constexpr double kBusRate = 45e9;
+
+double core_rate() {
+  if (simd_target() == SimdTarget::avx512) return 1.0e9;
+  return simd_target() == SimdTarget::avx2 ? 0.8e9 : 0.3e9;
+}
+
+/// Sixteen threads that read from the page cache fill the fastest bus. Each holds 25 MiB of buffers.
+constexpr int kMaxGpuWorkers = 16;
+
+/// What the workers of a process share.
+struct PieceTeam {
+  Config config;
+  PieceSource source;
+  std::atomic<int> feeding_gpus = 0;  ///< Threads that are reading for a GPU just now.
+};
+
+class PieceWorker final : public Worker {
+ public:
+  PieceWorker(std::shared_ptr<PieceTeam> team, Device device, int threads, int index)
+      : team_(std::move(team)), device_(std::move(device)), threads_(threads), index_(index) {}
+
+  Appetite begin(std::string_view task) override {
+    compressor_ = make_compressor(device_);
+    const std::uint64_t slice = compressor_->capacity() / kPieceBytes;
+    // Long runs cost the least. Short ones let all threads end together, and keep a slow disk's reads in order.
+    const std::uint64_t fair_slices = Unpacker(task).next<std::uint64_t>() / slice / threads_ / 16;
+    const std::uint64_t slices = team_->source.seekable ? std::clamp<std::uint64_t>(fair_slices, 1, kSlicesInRun) : 1;
+    return {.least = slice, .most = slice * slices, .seconds = 0.01};
+  }
+
+  Bytes run(PieceRange pieces, const std::stop_token& stop) override {
+    const auto read = [&](std::uint64_t offset, std::span<char> buffer) {
+      if (device_.is_gpu) return feed_gpu(offset, buffer, stop);
+      give_way_to_feeders();
+      return team_->source.read(offset, buffer, stop);
+    };
+    try {
+      const ReducedPieces reduced = compressor_->reduce_pieces(team_->config, pieces, read);
+      return pack(reduced.byte_count) + reduced.chunks;
+    } catch (const DeviceError& error) {
+      if (team_->source.seekable) throw;
+      throw Error(error.what());  // no other device can take over: the pipe's data is gone
+    }
+  }
+
+ private:
+  std::string_view feed_gpu(std::uint64_t offset, std::span<char> buffer, const std::stop_token& stop) const {
+    ++team_->feeding_gpus;
+    const std::string_view bytes = team_->source.read(offset, buffer, stop);  // an exception ends the whole team
+    if (bytes.data() != buffer.data()) bytes.copy(buffer.data(), bytes.size());
+    --team_->feeding_gpus;
+    return {buffer.data(), bytes.size()};
+  }
+
+  /// A core does several times more good by feeding a GPU than by hashing, so the CPU's workers take the cores that
+  /// are left. They do not wait long, since they hold pieces.
+  void give_way_to_feeders() const {
+    constexpr std::chrono::milliseconds kPause(4);
+    for (int pauses = 0;
+         pauses < 4 && team_->source.seekable && index_ < threads_ && index_ + team_->feeding_gpus >= threads_;
+         ++pauses) {
+      std::this_thread::sleep_for(kPause);
+    }
+  }
+
+  std::shared_ptr<PieceTeam> team_;
+  Device device_;
+  int threads_;
+  int index_;  ///< Among the workers of its device.
+  std::shared_ptr<Compressor> compressor_;
+};
+
+}  // namespace
+
+WorkerFactory piece_workers(const Config& config, const PieceSource& source) {
+  const auto team = std::make_shared<PieceTeam>();
+  team->config = config;
+  team->source = source;
+  return [team](const Device& device, int threads) {
+    Workers workers;
+    for (int i = 0; i < worker_count(device, threads); ++i)
+      workers.push_back(std::make_unique<PieceWorker>(team, device, threads, i));
+    return workers;
+  };
+}
+
+Workload workload_of(const Config& config, double byte_count, int threads) {
+  const double effort = static_cast<double>(config.setup.rounds) / 104;
+  const double read_seconds = byte_count / std::min(kBusRate, kReadRatePerThread * threads);
+  const double chain_seconds = effort * std::ldexp(byte_count, -2 * config.levels) / kChainRate;
+  return {.core_seconds = effort * byte_count / core_rate(), .gpu_seconds = std::max(read_seconds, chain_seconds)};
+}
+
+int worker_count(const Device& device, int threads) {
+  if (!runs_kernels(device)) return threads;
+  return device.is_gpu ? std::clamp(threads, 2, kMaxGpuWorkers) : 2;
+}
+
+Device home_device(const Execution& execution) {
+  if (equal_ignoring_case(trim(execution.device), "all")) return cpu_device();
+  const std::vector<Device> named =
+      select_devices({.device = execution.device, .threads = execution.threads}, {.core_seconds = 0});
+  return named.size() == 1 ? named.front() : cpu_device();
+}
+
+Job::Job(const Config& config, const Execution& execution, const Device& home, std::uint64_t total_bytes)
+    : config_(config),
+      execution_(execution),
+      home_device_(home),
+      home_(make_compressor(home)),
+      progress_{.total = static_cast<double>(total_bytes), .unit = "B"} {
+  if (execution.stop.stop_requested()) throw Cancelled();
+}
+
+Digest Job::hash(Message message) {
+  Tree tree(config_);
+  add(tree, 0, whole_bytes_of(message));
+  return std::move(tree).finish(*home_, extra_bits_of(message));
+}
+
+void Job::add(Tree& tree, std::uint64_t tree_bytes, std::string_view bytes) {
+  const PieceRange pieces{divide_up(tree_bytes, kPieceBytes), (tree_bytes + bytes.size()) / kPieceBytes};
+  if (config_.levels > 0 && pieces.end >= pieces.first + 2) {
+    add_here(tree, bytes.substr(0, pieces.first * kPieceBytes - tree_bytes));
+    const auto read = [bytes, tree_bytes](std::uint64_t offset, std::span<char> buffer, const std::stop_token&) {
+      return bytes.substr(offset - tree_bytes, buffer.size());
+    };
+    add_pieces(tree, pieces, {.read = read});
+    bytes.remove_prefix(pieces.end * kPieceBytes - tree_bytes);
+  }
+  add_here(tree, bytes);
+}
+
+void Job::add_here(Tree& tree, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const std::string_view part = bytes.substr(0, 3 * kPieceBytes);
+    tree.add(part, *home_);
+    bytes.remove_prefix(part.size());
+    advance(part.size());
+  }
+}
+
+std::uint64_t Job::add_pieces(Tree& tree, PieceRange pieces, const PieceSource& source) {
+  // A pipe is too slow, and too uncertain in length, to repay a GPU's start.
+  const double byte_count = source.seekable ? static_cast<double>(pieces.size()) * kPieceBytes : 0;
+  Execution execution = execution_;
+  execution.threads = static_cast<int>(std::min<std::uint64_t>(thread_count(execution_), pieces.size()));
+  if (execution.threads == thread_count(execution_))
+    execution.threads = execution_.threads;  // other ranks count their own
+  const CrewPlan plan{.make_workers = piece_workers(config_, source),
+                      .workload = workload_of(config_, byte_count, thread_count(execution)),
+                      .remote = source.remote};
+  had_crew_ = true;
+  std::uint64_t added = 0;
+  const Outcome outcome = Crew(execution, plan).run(pack(pieces.size()), pieces, [&](const PieceResult& result) {
+    const auto byte_count = Unpacker(result.bytes).next<std::uint64_t>();
+    tree.add_pieces(result.bytes.substr(sizeof byte_count), *home_);
+    added += byte_count;
+    advance(byte_count);
+    return byte_count == result.pieces.size() * kPieceBytes;
+  });
+  if (outcome == Outcome::cancelled) throw Cancelled();
+  return added;
+}
+
+void Job::advance(std::uint64_t byte_count) {
+  if (execution_.stop.stop_requested()) throw Cancelled();
+  progress_.done += static_cast<double>(byte_count);
+  if (progress_.done > progress_.total) progress_.total = 0;
+  progress_.seconds = stopwatch_.seconds();
+  execution_.report(progress_);
+}
+
+void Job::announce_home() const {
+  if (!had_crew_) execution_.say(Severity::detail, "using " + home_device_.id + ": " + home_device_.name);
+}
+
+}  // namespace tercet::md6
