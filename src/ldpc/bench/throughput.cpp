@@ -106,6 +106,8 @@ class CaseRun {
     SimulationOptions simulation;
     if (!bench_case.sum_product) {
       simulation.decoder = DecoderOptions::fast();
+      // The decoders that the fixed-iteration cases are compared with use this rule.
+      if (!bench_case.early_stop) simulation.decoder.rule = Rule::nms;
       simulation.decoder.precision = options.precision.value_or(Precision::fastest);
     }
     simulation.decoder.early_stop = bench_case.early_stop;

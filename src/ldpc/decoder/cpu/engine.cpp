@@ -175,9 +175,11 @@ class CpuEngine final : public FrameEngine {
 
   double time_decoder(const Point& point, FrameRange frames) override {
     begin(point.arithmetic);
-    // The LLRs are made beforehand, in stretches short enough to bound their memory.
+    // The LLRs are made beforehand, in stretches. A short one stays in the cache, as they do in simulate(); but under
+    // early stop the lanes run dry at the end of each.
     const std::size_t group_bytes = job_->layout.group_bytes;
-    const std::uint64_t stretch = std::max<std::size_t>(kMiB / group_bytes / 4, 1) * kSlicedFrames;
+    const std::size_t batches = setup_.options.early_stop ? std::max<std::size_t>(kMiB / group_bytes, 1) : 1;
+    const std::uint64_t stretch = batches * kSlicedFrames;
     AlignedVector<std::byte> groups(stretch / kGroupFrames * group_bytes);
     double seconds = 0;
     for (std::uint64_t done = 0; done < frames.count;) {

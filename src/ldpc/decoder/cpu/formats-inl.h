@@ -37,6 +37,9 @@ class InputRange {
   Floats scale_, high_, low_, known_;
 };
 
+/// How a min-sum rule corrects a magnitude. The last two are short ways to the same bits.
+enum class Correction : std::uint8_t { factor_and_offset, offset, three_quarters };
+
 /// f32, and with kHalf f16, whose values are kept in floats and rounded after each operation.
 template <bool kHalf>
 class FloatFormat {
@@ -60,6 +63,7 @@ class FloatFormat {
   [[nodiscard]] HWY_INLINE Magnitudes limit() const { return limit_; }
 
   /// Applies factor and offset. A rule has at most one of them, and the other changes no bit.
+  template <Correction>
   [[nodiscard]] HWY_INLINE Magnitudes corrected(Magnitudes least) const {
     return rounded(Max((kHalf ? least : least * factor_) - offset_, Zero(kFloats)));
   }
@@ -133,20 +137,11 @@ class ByteFormat {
   }
   [[nodiscard]] HWY_INLINE Magnitudes limit() const { return limit_; }
 
-  /// Applies factor and offset.  Needs: least <= 63.
+  /// Needs: least <= 63.
+  template <Correction kCorrection>
   [[nodiscard]] HWY_INLINE Magnitudes corrected(Magnitudes least) const {
-#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
-    std::array<std::uint8_t, hn::MaxLanes(kUnsigned)> lanes{};
-    StoreU(least, kUnsigned, lanes.data());
-    for (std::uint8_t& lane : lanes) lane = static_cast<std::uint8_t>((lane * GetLane(factor_) + (1 << 14)) >> 15);
-    return SaturatedSub(LoadU(kUnsigned, lanes.data()), offset_);
-#else
-    // There is no product of bytes, so even and odd ones take turns in 16 bits.
-    const auto pairs = BitCast(kPairs, least);
-    const auto even = MulFixedPoint15(And(pairs, Set(kPairs, 0xFF)), factor_);
-    const auto odd = MulFixedPoint15(hn::ShiftRight<8>(pairs), factor_);
-    return SaturatedSub(BitCast(kUnsigned, Or(even, hn::ShiftLeft<8>(odd))), offset_);
-#endif
+    if constexpr (kCorrection == Correction::three_quarters) return AverageRound(least, hn::ShiftRight<1>(least));
+    return SaturatedSub(kCorrection == Correction::offset ? least : scaled(least), offset_);
   }
 
   static HWY_INLINE Values subtract(Values posterior, Values message) { return SaturatedSub(posterior, message); }
@@ -173,6 +168,21 @@ class ByteFormat {
   }
 
  private:
+  [[nodiscard]] HWY_INLINE Magnitudes scaled(Magnitudes least) const {
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+    std::array<std::uint8_t, hn::MaxLanes(kUnsigned)> lanes{};
+    StoreU(least, kUnsigned, lanes.data());
+    for (std::uint8_t& lane : lanes) lane = static_cast<std::uint8_t>((lane * GetLane(factor_) + (1 << 14)) >> 15);
+    return LoadU(kUnsigned, lanes.data());
+#else
+    // There is no product of bytes, so even and odd ones take turns in 16 bits.
+    const auto pairs = BitCast(kPairs, least);
+    const auto even = MulFixedPoint15(And(pairs, Set(kPairs, 0xFF)), factor_);
+    const auto odd = MulFixedPoint15(hn::ShiftRight<8>(pairs), factor_);
+    return BitCast(kUnsigned, Or(even, hn::ShiftLeft<8>(odd)));
+#endif
+  }
+
   Magnitudes limit_, offset_;
   hn::Vec<hn::ScalableTag<std::int16_t>> factor_;
 };

@@ -19,12 +19,17 @@ namespace tercet::ldpc::HWY_NAMESPACE {
 namespace {
 
 template <class Format, Schedule kSchedule>
-auto choose_kernel(Rule rule) {
+auto choose_kernel(Rule rule, const Arithmetic& arithmetic) {
   if constexpr (std::is_same_v<Format, SingleFormat>) {
     if (rule == Rule::spa) return &SumProductKernel<kSchedule>::update;
   }
-  if (rule == Rule::scms) return &RowKernel<Format, MinSum, kSchedule, true>::update;
-  return &RowKernel<Format, MinSum, kSchedule>::update;
+  if (rule == Rule::scms) return &RowKernel<Format, MinSum<Correction::offset>, kSchedule, true>::update;
+  if constexpr (std::is_same_v<Format, ByteFormat> && kSchedule == Schedule::layered) {
+    // A product of bytes costs a tenth of the decoder's time.
+    if (arithmetic.factor == 1) return &RowKernel<Format, MinSum<Correction::offset>, kSchedule>::update;
+    if (arithmetic.factor == 0.75F) return &RowKernel<Format, MinSum<Correction::three_quarters>, kSchedule>::update;
+  }
+  return &RowKernel<Format, MinSum<>, kSchedule>::update;
 }
 
 /// How many vectors each of a decoder's arrays has.
@@ -60,8 +65,7 @@ class VectorDecoder final : public LaneDecoder {
   VectorDecoder(const LaneGraph& graph, const DecoderOptions& options, const ArraySizes& sizes)
       : graph_(graph),
         flooding_(options.schedule == Schedule::flooding),
-        update_rows_(flooding_ ? choose_kernel<Format, Schedule::flooding>(options.rule)
-                               : choose_kernel<Format, Schedule::layered>(options.rule)),
+        rule_(options.rule),
         inputs_(sizes.inputs * kLanes),
         posteriors_(sizes.posteriors * kLanes),
         messages_(sizes.messages * kLanes),
@@ -69,7 +73,11 @@ class VectorDecoder final : public LaneDecoder {
         room_(sizes.room * kLanes),
         totals_(sizes.inputs * kLanes) {}
 
-  void begin(const Arithmetic& arithmetic) override { arithmetic_ = arithmetic; }
+  void begin(const Arithmetic& arithmetic) override {
+    arithmetic_ = arithmetic;
+    update_rows_ = flooding_ ? choose_kernel<Format, Schedule::flooding>(rule_, arithmetic)
+                             : choose_kernel<Format, Schedule::layered>(rule_, arithmetic);
+  }
 
   void quantise(std::uint32_t first_column, std::span<const LlrRow> llrs, std::byte* group) const override {
     const InputRange range(arithmetic_);
@@ -159,7 +167,8 @@ class VectorDecoder final : public LaneDecoder {
   HWY_ALIGN std::array<Lane, kLanes> keep_{};
   const LaneGraph& graph_;
   bool flooding_;
-  void (*update_rows_)(const Format&, const LaneGraph&, Cursor<Format>);
+  Rule rule_;
+  void (*update_rows_)(const Format&, const LaneGraph&, Cursor<Format>) = nullptr;
   Arithmetic arithmetic_;
   AlignedVector<Lane> inputs_, posteriors_, messages_, seen_, room_;
   AlignedVector<Total> totals_;

@@ -20,17 +20,25 @@ class Philox {
   using Block = std::array<Words, 4>;
 
   explicit Philox(const std::array<std::uint32_t, 2>& key) {
-    for (std::uint32_t round = 0; round < kRounds; ++round) {
-      keys_[round] = {Set(kWords, key[0] + round * 0x9E3779B9U), Set(kWords, key[1] + round * 0xBB67AE85U)};
+    for (std::uint32_t number = 0; number < kRounds; ++number) {
+      keys_[number] = {Set(kWords, key[0] + number * 0x9E3779B9U), Set(kWords, key[1] + number * 0xBB67AE85U)};
     }
   }
 
   HWY_INLINE Block operator()(const Block& counter) const {
+    // The first rounds stand apart so that the compiler can lift their unchanging parts out of the caller's loop.
+    Block even = round(round(counter, 0), 1);
 #if HWY_TARGET == HWY_SCALAR
-    return even_lanes(counter);
+    for (std::size_t number = 2; number < kRounds; ++number) even = round(even, number);
+    return even;
 #else
-    const Block even = even_lanes(counter);
-    const Block odd = even_lanes({down(counter[0]), down(counter[1]), down(counter[2]), down(counter[3])});
+    Block odd = round(round({down(counter[0]), down(counter[1]), down(counter[2]), down(counter[3])}, 0), 1);
+    // Unrolled in full, GCC would finish one half before it starts the other, and the CPU would wait on each product.
+#pragma GCC unroll 1
+    for (std::size_t number = 2; number < kRounds; number += 2) {
+      even = round(round(even, number), number + 1);
+      odd = round(round(odd, number), number + 1);
+    }
     return {OddEven(up(odd[0]), even[0]), OddEven(up(odd[1]), even[1]), OddEven(up(odd[2]), even[2]),
             OddEven(up(odd[3]), even[3])};
 #endif
@@ -45,17 +53,12 @@ class Philox {
   static HWY_INLINE Words up(Words words) { return BitCast(kWords, hn::ShiftLeft<32>(BitCast(kProducts, words))); }
 #endif
 
-  /// The wide product reads only even lanes, so the odd ones may hold anything from round to round.
-  [[nodiscard]] HWY_INLINE Block even_lanes(Block state) const {
-#pragma GCC unroll 10
-    for (std::uint32_t round = 0; round < kRounds; ++round) {
-      const auto first = MulEven(state[0], Set(kWords, 0xD2511F53U));
-      const auto second = MulEven(state[2], Set(kWords, 0xCD9E8D57U));
-      state = {Xor(BitCast(kWords, hn::ShiftRight<32>(second)), Xor(state[1], keys_[round][0])),
-               BitCast(kWords, second), Xor(BitCast(kWords, hn::ShiftRight<32>(first)), Xor(state[3], keys_[round][1])),
-               BitCast(kWords, first)};
-    }
-    return state;
+  /// For the even lanes. The wide product reads no others, so they may hold anything from round to round.
+  [[nodiscard]] HWY_INLINE Block round(const Block& state, std::size_t number) const {
+    const auto first = MulEven(state[0], Set(kWords, 0xD2511F53U));
+    const auto second = MulEven(state[2], Set(kWords, 0xCD9E8D57U));
+    return {Xor(BitCast(kWords, hn::ShiftRight<32>(second)), Xor(state[1], keys_[number][0])), BitCast(kWords, second),
+            Xor(BitCast(kWords, hn::ShiftRight<32>(first)), Xor(state[3], keys_[number][1])), BitCast(kWords, first)};
   }
 
   std::array<std::array<Words, 2>, kRounds> keys_;
@@ -79,10 +82,11 @@ class GroupStream {
     const Words high = Set(kWords, static_cast<std::uint32_t>(first_frame_ >> 32U));
     for (std::uint32_t frame = 0; frame < kGroupFrames; frame += kFloatLanes) {
       const Words low = Iota(kWords, static_cast<std::uint32_t>(first_frame_) + frame);
-      for (std::uint32_t row = 0; row < rows.size(); row += 4) {
-        const Philox::Block block = philox_({Set(kWords, (first + row) / 4), stream, low, high});
+      for (std::size_t row = 0; row < rows.size(); row += 4) {
+        const Philox::Block block =
+            philox_({Set(kWords, static_cast<std::uint32_t>(first + row) / 4), stream, low, high});
 #pragma GCC unroll 4
-        for (std::uint32_t i = 0; i < 4; ++i) Store(block[i], kWords, &rows[row + i][frame]);
+        for (std::size_t i = 0; i < 4; ++i) Store(block[i], kWords, &rows[row + i][frame]);
       }
     }
   }
@@ -93,12 +97,14 @@ class GroupStream {
     words(first, std::span(random).first(rows.size()));
     // Two short loops, since the CPU overlaps more turns of each than it would of one long chain.
     for (std::size_t row = 0; row < rows.size(); row += 2) {
+#pragma GCC unroll 2
       for (std::size_t frame = 0; frame < kGroupFrames; frame += kFloatLanes) {
         const Floats half_square = exponential_sample(Load(kWords, &random[row][frame]));
         Store(half_square + half_square, kFloats, &rows[row][frame]);
       }
     }
     for (std::size_t row = 0; row < rows.size(); row += 2) {
+#pragma GCC unroll 2
       for (std::size_t frame = 0; frame < kGroupFrames; frame += kFloatLanes) {
         // The angle is pi * x, with |x| <= 1/2, and perhaps a half turn, which negates the radius.
         const Words angle = Load(kWords, &random[row + 1][frame]);

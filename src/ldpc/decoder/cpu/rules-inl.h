@@ -20,6 +20,7 @@ namespace tercet::ldpc::HWY_NAMESPACE {
 inline constexpr std::size_t kRuleArray = 2;
 
 /// Min-sum, plain, normalised or offset.
+template <Correction kCorrection = Correction::factor_and_offset>
 struct MinSum {
   template <class Format, class Row, class Inputs, class Send>
   static HWY_INLINE void update(const Format& format, const Row& row, const Inputs& inputs, const Send& send) {
@@ -34,9 +35,11 @@ struct MinSum {
       least = Min(least, magnitudes[j]);
       signs = Xor(signs, inputs[j]);
     });
-    const auto to_weakest = Format::negated_where(signs, Format::as_values(format.corrected(second_least)));
-    const auto to_others =
-        Format::negated_where(signs, Format::as_values(format.corrected(Min(least, format.limit()))));
+    const auto message = [&](auto magnitude) TERCET_EDGE_LAMBDA {
+      return Format::negated_where(signs, Format::as_values(format.template corrected<kCorrection>(magnitude)));
+    };
+    const auto to_weakest = message(second_least);
+    const auto to_others = message(Min(least, format.limit()));
     row.each_edge([&](std::size_t j) TERCET_EDGE_LAMBDA {
       // Comparing values spares us an index: on a tie, the two messages are equal anyway.
       const auto is_weakest = Format::as_values(magnitudes[j]) == Format::as_values(least);
