@@ -5,11 +5,11 @@
 namespace tercet::ldpc {
 
 FrameEngines make_engines(const std::shared_ptr<const Setup>& setup, const Device& device, int threads,
-                          [[maybe_unused]] double expected_frames) {
+                          double expected_frames) {
   if (setup->options.layout != Layout::tuned) return make_layout_engines(setup, device);
   if (device.backend == Backend::reference) return make_reference_engines(setup, threads);
   if (device.backend == Backend::cpu) return make_cpu_engines(setup, threads);
-  throw DeviceError("the GPU back ends have no LDPC decoder");
+  return make_gpu_engines(setup, device, expected_frames);
 }
 
 }  // namespace tercet::ldpc

@@ -1,0 +1,258 @@
+// The tables, the shape and the steps of kernels/circulant.jit.cl.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "ldpc/decoder/gpu/kernels/circulant.cl.hpp"
+#include "ldpc/decoder/gpu/plan.hpp"
+
+namespace tercet::ldpc::gpu {
+namespace {
+
+/// More would take long to compile and overflow the instruction cache. NR's base graph 1 has 316.
+constexpr std::size_t kMaxCirculants = 400;
+/// A frame's rows wait for one another at every layer; this many warps on a multiprocessor hide that.
+constexpr std::uint32_t kLeastWarps = 12;
+/// A message in global memory is asked for so many edges before it is needed.
+constexpr std::uint32_t kFetchDistance = 20;
+
+/// As in the kernel.
+enum Home : std::uint8_t { kHomeRegister, kHomeShared, kHomeGlobal, kHomeLeaf };
+
+/// Gives things their homes, and numbers those of each home.
+struct Homes {
+  std::vector<std::uint32_t> homes;
+  std::vector<std::uint32_t> places;
+  std::array<std::uint32_t, 4> counts{};
+
+  void add(Home home) {
+    homes.push_back(home);
+    places.push_back(counts.at(home)++);
+  }
+};
+
+struct BaseLayer {
+  std::uint32_t first = 0;  ///< Edge.
+  std::uint32_t degree = 0;
+};
+
+/// The base graph, its shifts being those between the kernel's positions.
+struct BaseGraph {
+  std::uint32_t z = 0;
+  std::vector<Circulant> edges;
+  std::vector<BaseLayer> layers;
+  std::vector<std::vector<std::uint32_t>> column_edges;
+  std::vector<std::uint32_t> column_turns;
+  std::uint32_t degree = 0;  ///< The largest of a layer.
+};
+
+/// None unless the layers are the block rows of single circulants, in order.
+std::optional<BaseGraph> base_graph(const Setup& setup) {
+  const QuasiCyclic* blocks = setup.graph.quasi_cyclic();
+  if (blocks == nullptr || blocks->circulants.size() > kMaxCirculants || blocks->block_columns > kMaxCirculants) {
+    return std::nullopt;
+  }
+  const auto block_row = [&](std::uint32_t row) { return row / blocks->z; };
+  if (!std::ranges::is_sorted(setup.layers.rows, {}, block_row)) return std::nullopt;
+
+  BaseGraph base;
+  base.z = blocks->z;
+  base.edges = blocks->circulants;
+  base.column_edges.resize(blocks->block_columns);
+  base.column_turns.resize(blocks->block_columns);
+  for (std::uint32_t edge = 0; edge < base.edges.size(); ++edge) {
+    if (edge == 0 || base.edges[edge].block_row != base.edges[edge - 1].block_row) {
+      base.layers.push_back({.first = edge, .degree = 0});
+    } else if (base.edges[edge].block_column == base.edges[edge - 1].block_column) {
+      return std::nullopt;
+    }
+    base.degree = std::max(base.degree, ++base.layers.back().degree);
+    base.column_edges[base.edges[edge].block_column].push_back(edge);
+  }
+  return base;
+}
+
+/// It does not matter which row of a layer a thread takes, nor where a block column starts in memory. Turning both
+/// makes the shifts of a spanning forest 0: those edges need no address, and a column with no others no memory.
+/// The heaviest columns go first, since they gain most.
+void cancel_shifts(BaseGraph& base) {
+  // Block rows, then block columns. Nodes of one tree are turned together.
+  const std::uint32_t rows = base.edges.back().block_row + 1;
+  std::vector<std::uint32_t> trees(rows + base.column_edges.size());
+  std::iota(trees.begin(), trees.end(), 0U);
+  std::vector<std::uint32_t> turns(trees.size());
+  const auto shift = [&](const Circulant& edge) {
+    return (edge.shift + turns[edge.block_row] + base.z - turns[rows + edge.block_column]) % base.z;
+  };
+  for (const NodeBand& band : [&] {
+         std::vector<std::uint32_t> starts{0};
+         for (const auto& edges : base.column_edges) starts.push_back(starts.back() + std::uint32_t(edges.size()));
+         return bands_by_degree(starts);
+       }()) {
+    for (const std::uint32_t column : band.nodes) {
+      for (const std::uint32_t edge : base.column_edges[column]) {
+        const std::uint32_t row_tree = trees[base.edges[edge].block_row];
+        const std::uint32_t column_tree = trees[rows + column];
+        if (row_tree == column_tree) continue;
+        const std::uint32_t turn = shift(base.edges[edge]);
+        for (std::size_t node = 0; node < trees.size(); ++node) {
+          if (trees[node] != column_tree) continue;
+          trees[node] = row_tree;
+          turns[node] = (turns[node] + turn) % base.z;
+        }
+      }
+    }
+  }
+  for (Circulant& edge : base.edges) edge.shift = shift(edge);
+  base.column_turns.assign(turns.begin() + rows, turns.end());
+}
+
+Homes column_homes(const BaseGraph& base, bool soft) {
+  Homes columns;
+  for (const auto& edges : base.column_edges) {
+    const bool unshifted = std::ranges::all_of(edges, [&](std::uint32_t edge) { return base.edges[edge].shift == 0; });
+    if (edges.size() == 1 && !soft) {
+      columns.add(kHomeLeaf);
+    } else {
+      columns.add(unshifted && edges.size() > 1 ? kHomeRegister : kHomeShared);
+    }
+  }
+  return columns;
+}
+
+/// The first quads stay in registers. The rest are shared out evenly, which keeps the traffic to the cache steady.
+Homes quad_homes(std::uint32_t quads, std::uint32_t in_registers, std::uint32_t in_shared) {
+  Homes homes;
+  for (std::uint32_t quad = 0; quad < in_registers; ++quad) homes.add(kHomeRegister);
+  const std::uint32_t rest = quads - in_registers;
+  for (std::uint32_t index = 0; index < rest; ++index) {
+    homes.add(homes.counts[kHomeShared] * rest < (index + 1) * in_shared ? kHomeShared : kHomeGlobal);
+  }
+  return homes;
+}
+
+/// Frames side by side, so that a small circulant fills its warps.
+std::uint32_t interleaved_lanes(std::uint32_t z, std::uint32_t most) {
+  std::uint32_t lanes = 1;
+  while (lanes < most && 5 * z * lanes < 4 * round_up(z * lanes, kWarp)) ++lanes;
+  return lanes;
+}
+
+std::string iteration_steps(const BaseGraph& base, const Homes& quads) {
+  std::string steps;
+  std::vector<bool> fetched(quads.homes.size());
+  std::uint32_t next_put = 0;
+  std::map<std::uint32_t, std::uint32_t> touched;  // Since the last barrier: column, shift.
+  for (const BaseLayer& layer : base.layers) {
+    const std::uint32_t end = layer.first + layer.degree;
+    for (std::uint32_t quad = 0; quad < fetched.size(); ++quad) {
+      const std::uint32_t horizon = end + (quads.homes[quad] == kHomeGlobal ? kFetchDistance : 0);
+      if (fetched[quad] || quads.homes[quad] == kHomeRegister || 4 * quad >= horizon) continue;
+      fetched[quad] = true;
+      steps += fmt::format(" FETCH({})", quad);
+    }
+
+    const std::span edges = std::span(base.edges).subspan(layer.first, layer.degree);
+    if (std::ranges::any_of(edges, [&](const Circulant& edge) {
+          const auto found = touched.find(edge.block_column);
+          return found != touched.end() && found->second != edge.shift;
+        })) {
+      steps += " SYNC";
+      touched.clear();
+    }
+    for (const Circulant& edge : edges) touched[edge.block_column] = edge.shift;
+    steps += fmt::format(" LAYER({}, {})", layer.first, layer.degree);
+
+    for (; next_put < fetched.size() && (4 * next_put + 4 <= end || end == base.edges.size()); ++next_put) {
+      if (quads.homes[next_put] != kHomeRegister) steps += fmt::format(" PUT({})", next_put);
+    }
+    steps += " \\\n";
+  }
+  return steps;
+}
+
+std::string syndrome_steps(std::span<const BaseLayer> layers) {
+  std::string steps;
+  for (const BaseLayer& layer : layers) steps += fmt::format(" TEST({}, {})", layer.first, layer.degree);
+  return steps;
+}
+
+void write_base_graph(Specialiser& text, const BaseGraph& base, const Homes& columns, const Homes& quads) {
+  std::vector<std::uint32_t> edge_columns(4 * quads.homes.size());
+  std::vector<std::uint32_t> edge_shifts(edge_columns.size());
+  std::ranges::transform(base.edges, edge_columns.begin(), &Circulant::block_column);
+  std::ranges::transform(base.edges, edge_shifts.begin(), &Circulant::shift);
+  text.define("LDPC_Z", base.z);
+  text.define("LDPC_SPAN", base.degree);
+  text.define("LDPC_EDGES", base.edges.size());
+  text.define("LDPC_COLUMNS", columns.homes.size());
+  text.define("LDPC_REGISTER_COLUMNS", columns.counts[kHomeRegister]);
+  text.define("LDPC_LEAVES", columns.counts[kHomeLeaf]);
+  text.define("LDPC_QUADS", quads.homes.size());
+  text.define("LDPC_SHARED_QUADS", quads.counts[kHomeShared]);
+  text.define("LDPC_GLOBAL_QUADS", quads.counts[kHomeGlobal]);
+  text.table("kEdgeColumn", edge_columns);
+  text.table("kEdgeShift", edge_shifts);
+  text.table("kColumnTurn", base.column_turns);
+  text.table("kColumnHome", columns.homes);
+  text.table("kColumnPlace", columns.places);
+  text.table("kQuadHome", quads.homes);
+  text.table("kQuadPlace", quads.places);
+  text.define("LDPC_ITERATION", iteration_steps(base, quads));
+  const bool probes = base.z >= 2 * kWarp;
+  if (probes) text.define("LDPC_PROBE", syndrome_steps(std::span(base.layers).first(1)));
+  text.define("LDPC_SYNDROME", syndrome_steps(std::span(base.layers).subspan(probes ? 1 : 0)));
+}
+
+}  // namespace
+
+std::optional<Plan> circulant_plan(const Setup& setup, const Hardware& hardware, bool soft) {
+  std::optional<BaseGraph> base = base_graph(setup);
+  if (!base || base->degree > kMaxSpecialisedDegree) return std::nullopt;
+  cancel_shifts(*base);
+  const Homes columns = column_homes(*base, soft);
+
+  Plan plan;
+  plan.source = &kernels::circulant;
+  plan.halves = setup.options.precision != Precision::f32;
+  plan.name = fmt::format("circulant{}{}", plan.halves ? ", 2 frames to a word" : "", soft ? ", soft output" : "");
+  const std::uint32_t pack = plan.halves ? 2 : 1;
+  const std::uint32_t lanes = interleaved_lanes(base->z, 32 / pack);
+  plan.group_size = base->z * lanes;
+  plan.group_frames = lanes * pack;
+  if (plan.group_size > hardware.max_group_size) return std::nullopt;
+
+  // As many groups as keep all their messages in registers, and at least enough to be busy.
+  const std::uint32_t quads = ceil_div(base->edges.size(), 4);
+  const std::uint32_t other_registers = working_registers(setup.options.rule, base->degree) +
+                                        columns.counts[kHomeRegister] + ceil_div(columns.counts[kHomeLeaf], 16);
+  std::set<std::uint32_t> shifts;
+  for (const Circulant& edge : base->edges) shifts.insert(edge.shift);
+  const std::size_t line_bytes = std::size_t{4} * plan.group_size;
+  const std::size_t posterior_bytes = 4 * kVoteWords + line_bytes * columns.counts[kHomeShared];
+  plan.groups = std::max(kLeastWarps / ceil_div(plan.group_size, kWarp), 1U);
+  const std::size_t all_registers = other_registers + 4 * quads + shifts.size();
+  const bool keeps_addresses = all_registers <= registers_each(plan.group_size, plan.groups);
+  const std::size_t wanted = keeps_addresses ? all_registers : other_registers + 4 * quads;
+  while (plan.groups < 32 && wanted <= registers_each(plan.group_size, plan.groups + 1)) ++plan.groups;
+  while (plan.groups > 1 && posterior_bytes > hardware.shared_bytes_each(plan.groups)) --plan.groups;
+  const std::uint32_t registers = registers_each(plan.group_size, plan.groups);
+  if (posterior_bytes > hardware.shared_bytes) return std::nullopt;
+
+  const std::uint32_t in_registers = std::min(quads, (registers - std::min(other_registers, registers)) / 4);
+  const std::size_t room = (hardware.shared_bytes_each(plan.groups) - posterior_bytes) / (4 * line_bytes);
+  const auto in_shared = static_cast<std::uint32_t>(std::min<std::size_t>(quads - in_registers, room));
+  const Homes homes = quad_homes(quads, in_registers, in_shared);
+  plan.shared_bytes = posterior_bytes + 4 * line_bytes * homes.counts[kHomeShared];
+  plan.scratch_bytes = 4 * line_bytes * homes.counts[kHomeGlobal];
+
+  Specialiser text(plan, setup, lanes, soft);
+  text.define("LDPC_KEEP_ADDRESSES", keeps_addresses ? 1 : 0);
+  write_base_graph(text, *base, columns, homes);
+  return plan;
+}
+
+}  // namespace tercet::ldpc::gpu

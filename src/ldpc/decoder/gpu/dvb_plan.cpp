@@ -1,0 +1,98 @@
+// The tables and the shape of kernels/dvb.jit.cl.
+#include <algorithm>
+
+#include "ldpc/decoder/gpu/kernels/dvb.cl.hpp"
+#include "ldpc/decoder/gpu/plan.hpp"
+
+namespace tercet::ldpc::gpu {
+namespace {
+
+constexpr std::uint32_t kDvbLine = 368;  ///< LINE in the kernel.
+
+struct Phases {
+  std::vector<std::uint32_t> counts;   ///< For each group of rows.
+  std::vector<std::uint32_t> of_rows;  ///< By group, and within it.
+};
+
+/// None unless the layers take the groups of 360 rows in turn.
+std::optional<Phases> dvb_phases(const Layers& layers, std::uint32_t groups) {
+  if (!std::ranges::is_sorted(layers.rows, {}, [&](std::uint32_t row) { return row % groups; })) return std::nullopt;
+  Phases phases{.counts = std::vector<std::uint32_t>(groups),
+                .of_rows = std::vector<std::uint32_t>(layers.rows.size())};
+  for (std::size_t layer = 0; layer + 1 < layers.starts.size(); ++layer) {
+    const std::uint32_t group = layers.rows[layers.starts[layer]] % groups;
+    for (std::uint32_t index = layers.starts[layer]; index < layers.starts[layer + 1]; ++index) {
+      if (layers.rows[index] % groups != group) return std::nullopt;
+      phases.of_rows[group * kDvbGroup + layers.rows[index] / groups] = phases.counts[group];
+    }
+    ++phases.counts[group];
+  }
+  return phases;
+}
+
+}  // namespace
+
+std::optional<Plan> dvb_plan(const Setup& setup, const Hardware& hardware) {
+  const Code& graph = setup.graph;
+  // Sum-product's rounding depends on the order of a row's edges, which here is not that of their columns.
+  if (setup.options.rule == Rule::spa || hardware.max_group_size < kDvbGroup || !has_dvb_structure(graph)) {
+    return std::nullopt;
+  }
+  const std::uint32_t layers = graph.m() / kDvbGroup;
+  const std::uint32_t k = graph.n() - graph.m();
+  std::optional<Phases> phases = dvb_phases(setup.layers, layers);
+  if (!phases) return std::nullopt;
+
+  // Row 1 of each group stands for it, since row 0 of the first lacks an edge.
+  std::vector<std::uint32_t> degrees(layers);
+  for (std::uint32_t layer = 0; layer < layers; ++layer)
+    degrees[layer] = std::uint32_t(graph.row(layer + layers).size());
+  const auto [least_degree, span] = std::ranges::minmax(degrees);
+
+  Plan plan;
+  plan.halves = setup.options.precision != Precision::f32;
+  const std::uint32_t cell_bytes = plan.halves ? 2 : 4;
+  const std::size_t posterior_bytes = 4 * kVoteWords + std::size_t{cell_bytes} * graph.n();
+  if (span > kMaxSpecialisedDegree || posterior_bytes > hardware.shared_bytes) return std::nullopt;
+
+  std::vector<std::uint32_t> blocks(std::size_t{layers} * span);
+  std::vector<std::uint32_t> shifts(blocks.size());
+  for (std::uint32_t layer = 0; layer < layers; ++layer) {
+    const auto columns = graph.row(layer + layers);
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      // The edge to the previous row's parity bit, last but one, comes first.
+      const std::uint32_t column = columns[(i + columns.size() - 2) % columns.size()];
+      const std::uint32_t place = column < k ? column : k + (column - k) % layers * kDvbGroup + (column - k) / layers;
+      blocks[std::size_t{layer} * span + i] = cell_bytes * (place - place % kDvbGroup);
+      shifts[std::size_t{layer} * span + i] = cell_bytes * ((place + kDvbGroup - 1) % kDvbGroup);
+    }
+  }
+
+  plan.name = "dvb";
+  plan.source = &kernels::dvb;
+  plan.tables = std::move(phases->of_rows);
+  plan.group_size = kDvbGroup;
+  plan.group_frames = 1;
+  const bool two_fit = posterior_bytes <= hardware.shared_bytes_each(2) &&
+                       working_registers(setup.options.rule, span) + 2 * span <= registers_each(kDvbGroup, 2);
+  plan.groups = two_fit ? 2 : 1;
+  const std::size_t layer_bytes = std::size_t{cell_bytes} * span * kDvbLine;
+  const std::size_t shared_layers =
+      std::min<std::size_t>(layers, (hardware.shared_bytes_each(plan.groups) - posterior_bytes) / layer_bytes);
+  plan.shared_bytes = posterior_bytes + shared_layers * layer_bytes;
+  plan.scratch_bytes = (layers - shared_layers) * layer_bytes;
+
+  Specialiser text(plan, setup, 1, true);
+  text.define("LDPC_K", k);
+  text.define("LDPC_LAYERS", layers);
+  text.define("LDPC_SHARED_LAYERS", shared_layers);
+  text.define("LDPC_SPAN", span);
+  text.define("LDPC_LEAST_DEGREE", least_degree);
+  text.table("kEdgeBlock", blocks);
+  text.table("kEdgeShift", shifts);
+  text.table("kDegree", degrees);
+  text.table("kPhases", phases->counts);
+  return plan;
+}
+
+}  // namespace tercet::ldpc::gpu

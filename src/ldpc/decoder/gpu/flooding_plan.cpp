@@ -1,0 +1,244 @@
+// The steps, the shape and the addresses of kernels/flooding.jit.cl.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "ldpc/decoder/gpu/kernels/flooding.cl.hpp"
+#include "ldpc/decoder/gpu/plan.hpp"
+
+namespace tercet::ldpc::gpu {
+namespace {
+
+/// Up to a group of rows or columns, one to each thread.
+struct Step {
+  std::uint32_t degree = 0;
+  std::vector<std::uint32_t> nodes;
+  std::uint32_t first = 0;  ///< Among a thread's edges.
+  std::uint32_t place = 0;  ///< Of what it writes, in words. Each line of that starts in bank 0.
+
+  [[nodiscard]] std::uint32_t stride() const { return round_up(static_cast<std::uint32_t>(nodes.size()), kWarp); }
+};
+
+struct Steps {
+  std::vector<Step> steps;
+  std::uint32_t edges = 0;  ///< Of a thread.
+};
+
+Steps deal_out(const std::vector<NodeBand>& bands, std::uint32_t threads) {
+  Steps dealt;
+  for (const NodeBand& band : bands) {
+    for (std::size_t first = 0; first < band.nodes.size(); first += threads) {
+      const auto nodes =
+          std::span(band.nodes).subspan(first, std::min<std::size_t>(threads, band.nodes.size() - first));
+      dealt.steps.push_back({.degree = band.degree, .nodes = {nodes.begin(), nodes.end()}, .first = dealt.edges});
+      dealt.edges += band.degree;
+    }
+  }
+  return dealt;
+}
+
+struct FloodingShape {
+  std::uint32_t threads = 0;
+  std::uint32_t groups = 0;
+  bool tight = false;
+};
+
+/// The group size that leaves fewest threads idle, among those whose registers and shared memory suffice.
+std::optional<FloodingShape> flooding_shape(const std::vector<NodeBand>& rows, const std::vector<NodeBand>& columns,
+                                            Rule rule, const Hardware& hardware, std::size_t shared_bytes) {
+  std::optional<FloodingShape> best;
+  double least_cost = 0;
+  for (std::uint32_t threads = kWarp; threads <= std::min(hardware.max_group_size, 1024U); threads += kWarp) {
+    const std::uint32_t row_edges = deal_out(rows, threads).edges;
+    const Steps column_steps = deal_out(columns, threads);
+    const auto kept = static_cast<std::uint32_t>(column_steps.steps.size());
+    const std::uint32_t addresses = row_edges + column_steps.edges;
+    for (const bool tight : {false, true}) {
+      const std::uint32_t registers =
+          working_registers(rule, rows.front().degree) + kept + (tight ? addresses / 2 : addresses + row_edges);
+      std::uint32_t groups = 0;
+      while (groups < 32 && (groups + 1) * threads <= 2048 && registers <= registers_each(threads, groups + 1) &&
+             shared_bytes <= hardware.shared_bytes_each(groups + 1)) {
+        ++groups;
+      }
+      // A few spilled registers are still far better than the general kernel.
+      const bool spills = groups == 0;
+      if (spills && (!tight || 2 * registers > 3 * registers_each(threads, 1))) continue;
+      groups = std::max(groups, 1U);
+      // A row's edge is about three times the work of a column's. Few warps or groups leave barriers unhidden.
+      const double work = threads * (3.0 * row_edges + column_steps.edges + kept);
+      const double stalls = 1 + 128.0 / (threads * groups) + 0.25 / groups;
+      const double cost =
+          work * stalls * (tight ? 1.3 : 1) * (spills ? 1.0 * registers / registers_each(threads, 1) + 0.5 : 1);
+      if (!best || cost < least_cost) {
+        best = {.threads = threads, .groups = groups, .tight = tight};
+        least_cost = cost;
+      }
+    }
+  }
+  return best;
+}
+
+/// A node's lane is the bank of all that it writes, and a warp's gather takes as long as its most wanted bank.
+/// Trading lanes within a warp spreads those gathers out, and leaves the writers' own gathers as they are.
+/// The writers' entries are their edges, from `starts`; `gathers` says for each entry which gather reads it.
+void spread_banks(Steps& writers, std::span<const std::uint32_t> starts, const std::vector<std::uint32_t>& gathers) {
+  std::vector<std::array<int, kWarp>> demand(*std::ranges::max_element(gathers) + 1);
+  // Moves a node in or out of a bank, and returns what that adds to the sum of the demands' cubes.
+  const auto shift = [&](std::uint32_t node, std::size_t lane, int change) {
+    int added = 0;
+    for (std::uint32_t entry = starts[node]; entry < starts[node + 1]; ++entry) {
+      int& count = demand[gathers[entry]].at(lane % kWarp);
+      added -= count * count * count;
+      count += change;
+      added += count * count * count;
+    }
+    return added;
+  };
+  const auto trade = [&](Step& step, std::size_t a, std::size_t b) {
+    int added = shift(step.nodes[a], a, -1);
+    added += shift(step.nodes[b], b, -1);
+    std::swap(step.nodes[a], step.nodes[b]);
+    added += shift(step.nodes[a], a, 1);
+    return added + shift(step.nodes[b], b, 1);
+  };
+  for (const Step& step : writers.steps) {
+    for (std::size_t lane = 0; lane < step.nodes.size(); ++lane) shift(step.nodes[lane], lane, 1);
+  }
+  constexpr int kPasses = 4;
+  for (int pass = 0; pass < kPasses; ++pass) {
+    for (Step& step : writers.steps) {
+      for (std::size_t a = 0; a < step.nodes.size(); ++a) {
+        for (std::size_t b = a / kWarp * kWarp; b < a; ++b) {
+          if (trade(step, a, b) > 0) trade(step, a, b);
+        }
+      }
+    }
+  }
+}
+
+/// Calls visit(step, thread, i, entry) for edge i of each node, `entry` being its index in `starts`.
+template <class Visit>
+void for_each_edge(const Steps& dealt, std::span<const std::uint32_t> starts, const Visit& visit) {
+  for (const Step& step : dealt.steps) {
+    for (std::uint32_t thread = 0; thread < step.nodes.size(); ++thread) {
+      for (std::uint32_t i = 0; i < step.degree; ++i) visit(step, thread, i, starts[step.nodes[thread]] + i);
+    }
+  }
+}
+
+void spread_all_banks(const Code& graph, Steps& rows, Steps& columns, std::uint32_t threads) {
+  const auto column_edges = graph.column_edges();
+  const auto gather = [&](const Step& step, std::uint32_t thread, std::uint32_t i) {
+    return ((step.first + i) * threads + thread) / kWarp;
+  };
+  std::vector<std::uint32_t> by_edge(graph.edges());
+  for_each_edge(columns, graph.column_starts(), [&](const Step& step, auto thread, auto i, auto entry) {
+    by_edge[column_edges[entry]] = gather(step, thread, i);
+  });
+  spread_banks(rows, graph.row_starts(), by_edge);
+  for_each_edge(rows, graph.row_starts(),
+                [&](const Step& step, auto thread, auto i, auto edge) { by_edge[edge] = gather(step, thread, i); });
+  std::vector<std::uint32_t> by_entry(graph.edges());
+  std::ranges::transform(column_edges, by_entry.begin(), [&](std::uint32_t edge) { return by_edge[edge]; });
+  spread_banks(columns, graph.column_starts(), by_entry);
+}
+
+std::vector<std::uint32_t> flooding_tables(const Code& graph, const Steps& rows, const Steps& columns,
+                                           const FloodingShape& shape) {
+  const std::uint32_t lines = ceil_div(rows.edges + columns.edges, shape.tight ? 2 : 1);
+  std::vector<std::uint32_t> tables((lines + columns.steps.size()) * shape.threads);
+  const auto set_address = [&](std::uint32_t edge, std::uint32_t thread, std::uint32_t place) {
+    if (shape.tight) {
+      tables[edge / 2 * shape.threads + thread] |= place << (edge % 2 * 16);
+    } else {
+      tables[edge * shape.threads + thread] = 4 * place;
+    }
+  };
+
+  std::vector<std::uint32_t> posterior_places(graph.n());
+  std::size_t line = lines;
+  for (const Step& step : columns.steps) {
+    for (std::uint32_t thread = 0; thread < step.nodes.size(); ++thread) {
+      posterior_places[step.nodes[thread]] = step.place + thread;
+      tables[line * shape.threads + thread] = step.nodes[thread];
+    }
+    ++line;
+  }
+  std::vector<std::uint32_t> message_places(graph.edges());
+  for_each_edge(rows, graph.row_starts(), [&](const Step& step, auto thread, auto i, auto edge) {
+    message_places[edge] = step.place + i * step.stride() + thread;
+    set_address(step.first + i, thread, posterior_places[graph.row_columns()[edge]]);
+  });
+  for_each_edge(columns, graph.column_starts(), [&](const Step& step, auto thread, auto i, auto entry) {
+    set_address(rows.edges + step.first + i, thread, message_places[graph.column_edges()[entry]]);
+  });
+  return tables;
+}
+
+void write_steps(Specialiser& text, const Steps& rows, const Steps& columns) {
+  text.define("LDPC_SPAN", rows.steps.front().degree);
+  text.define("LDPC_COLUMN_SPAN", columns.steps.front().degree);
+  text.define("LDPC_ROW_EDGES", rows.edges);
+  text.define("LDPC_COLUMN_EDGES", columns.edges);
+  text.define("LDPC_COLUMN_STEPS", columns.steps.size());
+  std::string list;
+  for (const Step& step : rows.steps) {
+    list +=
+        fmt::format(" X({}, {}, {}, {}, {})", step.nodes.size(), step.first, step.degree, step.place, step.stride());
+  }
+  text.define("LDPC_ROWS(X)", list);
+  list.clear();
+  for (std::size_t index = 0; const Step& step : columns.steps) {
+    list += fmt::format(" X({}, {}, {}, {}, {})", step.nodes.size(), index++, step.first, step.degree, step.place);
+  }
+  text.define("LDPC_COLUMNS(X)", list);
+}
+
+}  // namespace
+
+std::optional<Plan> flooding_plan(const Setup& setup, const Hardware& hardware) {
+  const Code& graph = setup.graph;
+  // A tight address has 16 bits.
+  const std::size_t most_words = std::min<std::size_t>(hardware.shared_bytes / 4, 1U << 16);
+  if (graph.n() + graph.edges() > most_words) return std::nullopt;
+  std::vector<NodeBand> row_bands = bands_by_degree(graph.row_starts());
+  if (row_bands.back().degree == 0) row_bands.pop_back();
+  const std::vector<NodeBand> column_bands = bands_by_degree(graph.column_starts());
+  if (row_bands.front().degree > kMaxSpecialisedDegree) return std::nullopt;
+  // Fixed-point sums must be exact in fp16.
+  const int largest_message = (1 << (setup.options.message_bits.value_or(7) - 1)) - 1;
+  const bool sums_fit = 128 + std::uint64_t{column_bands.front().degree} * largest_message <= 2048;
+
+  std::size_t words = kWarp;
+  for (const NodeBand& band : row_bands) words += std::size_t{band.degree} * kWarp * ceil_div(band.nodes.size(), kWarp);
+  for (const NodeBand& band : column_bands) words += std::size_t{kWarp} * ceil_div(band.nodes.size(), kWarp);
+  if (words > most_words) return std::nullopt;
+  const auto shape = flooding_shape(row_bands, column_bands, setup.options.rule, hardware, 4 * words);
+  if (!shape) return std::nullopt;
+
+  Steps rows = deal_out(row_bands, shape->threads);
+  Steps columns = deal_out(column_bands, shape->threads);
+  std::uint32_t place = kWarp;  // After the votes.
+  for (Step& step : rows.steps) step.place = std::exchange(place, place + step.degree * step.stride());
+  for (Step& step : columns.steps) step.place = std::exchange(place, place + step.stride());
+  spread_all_banks(graph, rows, columns, shape->threads);
+
+  Plan plan;
+  plan.source = &kernels::flooding;
+  plan.halves = setup.options.precision == Precision::f16 || (setup.options.precision == Precision::i8 && sums_fit);
+  plan.name = plan.halves ? "flooding, 2 frames to a word" : "flooding";
+  plan.group_size = shape->threads;
+  plan.group_frames = plan.halves ? 2 : 1;
+  plan.groups = shape->groups;
+  plan.shared_bytes = 4 * words;
+  plan.tables = flooding_tables(graph, rows, columns, *shape);
+  Specialiser text(plan, setup, 1, true);
+  text.define("LDPC_TIGHT", shape->tight ? 1 : 0);
+  write_steps(text, rows, columns);
+  return plan;
+}
+
+}  // namespace tercet::ldpc::gpu

@@ -1,0 +1,154 @@
+// The tables and the shape of kernels/general.cl.
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "ldpc/decoder/gpu/kernel_types.hpp"
+#include "ldpc/decoder/gpu/kernels/general.cl.hpp"
+#include "ldpc/decoder/gpu/plan.hpp"
+
+namespace tercet::ldpc::gpu {
+namespace {
+
+using Words = std::vector<std::uint32_t>;
+
+/// The rows in as few layers as their order allows: each goes just after the last one that shares a column with it.
+std::vector<Words> earliest_layers(const Code& graph, std::span<const std::uint32_t> order) {
+  std::vector<Words> layers;
+  Words free_from(graph.n());
+  for (const std::uint32_t row : order) {
+    std::uint32_t layer = 0;
+    for (const std::uint32_t column : graph.row(row)) layer = std::max(layer, free_from[column]);
+    for (const std::uint32_t column : graph.row(row)) free_from[column] = layer + 1;
+    if (layer == layers.size()) layers.emplace_back();
+    layers[layer].push_back(row);
+  }
+  return layers;
+}
+
+std::vector<std::vector<NodeBand>> row_bands_by_layer(const Setup& setup) {
+  const auto starts = setup.graph.row_starts();
+  if (setup.options.schedule == Schedule::flooding) return {bands_by_degree(starts)};
+  std::vector<std::vector<NodeBand>> layers;
+  for (Words& rows : earliest_layers(setup.graph, setup.layers.rows)) {
+    layers.push_back(bands_by_degree(std::move(rows), starts));
+  }
+  return layers;
+}
+
+struct GeneralShape {
+  std::uint32_t lanes = 1;
+  std::uint32_t workers = 1;  ///< Threads to a lane.
+  std::uint32_t shared_words = 0;
+};
+
+/// `width` is the mean number of rows in a layer.
+GeneralShape general_shape(const Setup& setup, const Hardware& hardware, std::uint32_t width,
+                           std::uint32_t state_words) {
+  const std::uint32_t most_threads = std::bit_floor(std::min(hardware.max_group_size, 512U));
+  const std::uint32_t workers = std::min(std::bit_ceil(width), most_threads);
+  // Indices within a group have 31 bits.
+  const std::uint32_t most_lanes = std::min(std::bit_floor((1U << 31) / state_words), kWarp);
+  if (!hardware.is_gpu) {  // One group size, since a CPU's driver compiles anew for each.
+    const std::uint32_t threads = std::min(most_threads, 16U);
+    const std::uint32_t lanes = std::min(threads / std::min(workers, threads), most_lanes);
+    return {.lanes = lanes, .workers = threads / lanes};
+  }
+
+  // Shared memory, wherever what fits there keeps at least four warps at work.
+  for (const std::uint32_t words : {state_words, setup.graph.n()}) {
+    const std::size_t frames = (hardware.shared_bytes / 4 - kVoteWords) / words;
+    if (!hardware.is_cuda || frames * std::min(width, workers) < 4 * kWarp) continue;
+    // Several small groups hide one another's barriers.
+    const std::uint32_t enough = std::max(most_threads / std::bit_floor(static_cast<std::uint32_t>(frames)) * 2, kWarp);
+    return {.lanes = ceil_div(kWarp, workers), .workers = std::min(workers, enough), .shared_words = words};
+  }
+
+  // Without structure, neighbouring rows read scattered columns, and only 8 lanes fill a 32-byte sector.
+  const bool scattered = setup.graph.quasi_cyclic() == nullptr && !has_dvb_structure(setup.graph);
+  const std::uint32_t lanes = std::min(std::max(ceil_div(kWarp, workers), scattered ? 8U : 1U), most_lanes);
+  return {.lanes = lanes, .workers = std::clamp(workers, kWarp / lanes, most_threads / lanes)};
+}
+
+std::uint32_t append_table(Words& tables, const Words& table) {
+  const auto start = static_cast<std::uint32_t>(tables.size());
+  tables.insert(tables.end(), table.begin(), table.end());
+  return start;
+}
+
+/// Lays bands out as the kernel's Band says, and keeps for each place the index that its edge has in `starts`.
+struct BandList {
+  Words bands;
+  Words nodes;
+  Words entries;
+
+  void add(const NodeBand& band, std::span<const std::uint32_t> starts) {
+    for (const std::size_t field : {nodes.size(), band.nodes.size(), std::size_t{band.degree}, entries.size()}) {
+      bands.push_back(static_cast<std::uint32_t>(field));
+    }
+    append_table(nodes, band.nodes);
+    for (std::uint32_t i = 0; i < band.degree; ++i) {
+      for (const std::uint32_t node : band.nodes) entries.push_back(starts[node] + i);
+    }
+  }
+  [[nodiscard]] std::uint32_t count() const { return static_cast<std::uint32_t>(bands.size() / 4); }
+};
+
+/// `row_edges` has the graph's edge for each of the kernel's.
+void add_column_tables(const Code& graph, const Words& row_edges, GeneralLayout& layout, Words& tables) {
+  Words place_of_edge(graph.edges());
+  for (std::uint32_t place = 0; place < row_edges.size(); ++place) place_of_edge[row_edges[place]] = place;
+  BandList columns;
+  for (const NodeBand& band : bands_by_degree(graph.column_starts())) columns.add(band, graph.column_starts());
+  const auto column_edges = graph.column_edges();
+  for (std::uint32_t& entry : columns.entries) entry = place_of_edge[column_edges[entry]] * layout.lanes;
+  for (std::uint32_t& column : columns.nodes) column *= layout.lanes;
+  layout.column_band_count = columns.count();
+  layout.column_bands = append_table(tables, columns.bands);
+  layout.band_columns = append_table(tables, columns.nodes);
+  layout.column_edges = append_table(tables, columns.entries);
+}
+
+}  // namespace
+
+Plan general_plan(const Setup& setup, const Hardware& hardware) {
+  const Code& graph = setup.graph;
+  BandList rows;
+  Words layer_starts{0};
+  for (const auto& layer : row_bands_by_layer(setup)) {
+    for (const NodeBand& band : layer) {
+      if (band.degree > 0) rows.add(band, graph.row_starts());
+    }
+    layer_starts.push_back(rows.count());
+  }
+
+  GeneralLayout layout{};
+  layout.flooding = setup.options.schedule == Schedule::flooding ? 1 : 0;
+  layout.edges = graph.edges();
+  layout.layers = static_cast<std::uint32_t>(layer_starts.size() - 1);
+  layout.state_words = graph.n() * (1 + layout.flooding) + graph.edges() * (setup.options.rule == Rule::scms ? 2 : 1);
+  const std::uint32_t width = std::max(graph.m() / std::max(layout.layers, 1U), 1U);
+  const GeneralShape shape = general_shape(setup, hardware, width, layout.state_words);
+  layout.lanes = shape.lanes;
+  layout.shared_words = shape.shared_words;
+
+  Plan plan;
+  plan.tables.resize(sizeof layout / 4);
+  layout.row_bands = append_table(plan.tables, rows.bands);
+  layout.layer_starts = append_table(plan.tables, layer_starts);
+  if (layout.flooding != 0) add_column_tables(graph, rows.entries, layout, plan.tables);
+  const auto row_columns = graph.row_columns();
+  for (std::uint32_t& entry : rows.entries) entry = row_columns[entry] * shape.lanes;
+  layout.edge_columns = append_table(plan.tables, rows.entries);
+  std::memcpy(plan.tables.data(), &layout, sizeof layout);
+
+  plan.name = "general";
+  plan.source = &kernels::general;
+  plan.group_size = shape.lanes * shape.workers;
+  plan.group_frames = shape.lanes;
+  plan.shared_bytes = 4 * (kVoteWords + std::size_t{shape.shared_words} * shape.lanes);
+  plan.scratch_bytes = std::size_t{4} * (layout.state_words - shape.shared_words) * shape.lanes;
+  return plan;
+}
+
+}  // namespace tercet::ldpc::gpu

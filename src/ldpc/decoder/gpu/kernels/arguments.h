@@ -1,0 +1,80 @@
+// What the host passes to the kernels. It compiles as C++ too; every field is 32 bits wide, so the layouts agree.
+#ifndef TERCET_LDPC_ARGUMENTS_H
+#define TERCET_LDPC_ARGUMENTS_H
+
+// NOLINTBEGIN(modernize-use-using,performance-enum-size): this is C.
+
+// As in the enumerations Rule and Precision.
+enum { kRuleSpa, kRuleMs, kRuleNms, kRuleOms, kRuleScms };
+enum { kPrecisionF32, kPrecisionF16, kPrecisionI8 };
+
+// The decoder's arithmetic. A specialised kernel overwrites the first three fields with constants.
+typedef struct {
+  u32 rule;
+  u32 precision;
+  u32 zero_decides_one;
+  float input_scale;  // Sum-product works in powers of 2, so its scale is log2(e).
+  float input_limit;
+  float known;
+  float output_divisor;
+  // These are words (words.h), in the kernel's format.
+  u32 cap;     // No check's message is larger, before factor or offset.
+  u32 weight;  // A message counts this many times in a posterior: the factor in fp16, and otherwise 1.
+  u32 minus_weight;
+  u32 factor;
+  u32 offset;
+} Numbers;
+
+typedef struct {
+  u32 frames;
+  u32 columns;         // LLRs of a frame.
+  u32 output_columns;  // The first so many columns of a frame are written out.
+  u32 iterations;      // At most.
+  u32 early_stop;
+} Batch;
+
+// Nodes of one degree, whose edges are stored side by side: edge i of node j is first_edge + i * nodes + j.
+typedef struct {
+  u32 first_node;
+  u32 nodes;
+  u32 degree;
+  u32 first_edge;
+} Band;
+
+// The head of the general kernel's tables.
+typedef struct {
+  u32 lanes;  // Frames of a group: a power of 2, at most 32. The group size is a power of 2 as well.
+  u32 flooding;
+  u32 edges;
+  u32 layers;
+  u32 column_band_count;
+  // Where each table starts, in words.
+  u32 layer_starts;  // Into the row bands.
+  u32 row_bands;
+  u32 edge_columns;
+  u32 column_bands;  // These three for flooding only.
+  u32 band_columns;
+  u32 column_edges;
+  // A frame's state is its posteriors, then its messages, the inputs (flooding) and what the checks saw (scms).
+  u32 state_words;
+  u32 shared_words;  // 0, the posteriors or the whole state; the rest is in global memory.
+  u32 padding[3];    // Keeps the bands aligned.
+} GeneralLayout;
+
+typedef struct {
+  u32 first_low;  // The number of the batch's first frame.
+  u32 first_high;
+  u32 frames;
+  u32 columns;
+  u32 data_columns;
+  u32 words;  // Of the encoder, for each 32 frames; 0 if only zeros are sent.
+} Chain;
+
+enum {
+  kDirectRun = 16,  // Frames for which a thread of send_directly makes its LLRs. It divides 32.
+  kNanRun = 8,      // Values that a thread of find_nan looks at.
+};
+
+// NOLINTEND(modernize-use-using,performance-enum-size)
+
+#endif

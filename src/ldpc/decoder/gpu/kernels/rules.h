@@ -1,0 +1,169 @@
+// The decoder's arithmetic, as decoder/backend.hpp defines it. Every kernel takes it from here, so that they give the
+// same bits. Needs: LDPC_SPAN, the most edges that check_messages() takes at once.
+#ifndef TERCET_LDPC_RULES_H
+#define TERCET_LDPC_RULES_H
+
+#include "ldpc/decoder/gpu/kernels/arguments.h"
+#include "ldpc/decoder/gpu/kernels/words.h"
+
+// a * b + c, rounded once to the decoder's precision.
+DEVICE_FN word rounded_fma(word a, word b, word c, const Numbers* numbers) {
+  if (!LDPC_HALVES && numbers->precision == kPrecisionF16) {
+    return float_bits(fma_as_half(float_from_bits(a), float_from_bits(b), float_from_bits(c)));
+  }
+  return word_fma(a, b, c);
+}
+
+DEVICE_FN word difference(word a, word b) { return word_fma(b, WORD_ONE | WORD_SIGNS, a); }
+
+DEVICE_FN word saturated(word x, const Numbers* numbers) {
+  return numbers->precision == kPrecisionI8 ? word_max(word_min(x, WORD_127), WORD_MINUS_128) : x;
+}
+
+// The inputs L for the LLRs of LDPC_PACK frames.
+DEVICE_FN word input_word(const float* llrs, const Numbers* numbers) {
+  float values[LDPC_PACK];
+  UNROLL
+  for (u32 part = 0; part < LDPC_PACK; ++part) {
+    // Only fixed point has known bits that are larger than other inputs.
+    const bool known = numbers->precision == kPrecisionI8 && isinf(llrs[part]);
+    const float limit = known ? numbers->known : numbers->input_limit;
+    const bool scaled = numbers->precision == kPrecisionI8 || numbers->rule == kRuleSpa;
+    values[part] = fmax(fmin(scaled ? llrs[part] * numbers->input_scale : llrs[part], limit), -limit);
+    if (numbers->precision == kPrecisionI8) values[part] = rint(values[part]);
+  }
+  if (!LDPC_HALVES && numbers->precision == kPrecisionF16) values[0] = half_value(half_bits(values[0]));
+  return word_fma(word_of(values), WORD_ONE, 0);  // Turns -0 into +0.
+}
+
+// A word whose sign bits are the decisions.
+DEVICE_FN word decided(word posterior, const Numbers* numbers) {
+  return numbers->zero_decides_one ? difference(0, posterior) ^ WORD_SIGNS : posterior;
+}
+
+// q = P - r
+DEVICE_FN word extrinsic(word posterior, word message, const Numbers* numbers) {
+  return saturated(rounded_fma(message, numbers->minus_weight, posterior, numbers), numbers);
+}
+
+// sum + r, not yet saturated.
+DEVICE_FN word with_message(word sum, word message, const Numbers* numbers) {
+  return rounded_fma(message, numbers->weight, sum, numbers);
+}
+
+// The layered schedule's P = q + r. In fixed point the edge keeps only the part of its message that P took.
+DEVICE_FN word layered_posterior(word q, word* message, const Numbers* numbers) {
+  const word posterior = saturated(with_message(q, *message, numbers), numbers);
+  if (numbers->precision == kPrecisionI8) *message = difference(posterior, q);
+  return posterior;
+}
+
+// A min-sum rule: the message for `least`, which is the least magnitude among a check's other inputs with the product
+// of their signs.
+DEVICE_FN word min_sum_message(word least, const Numbers* numbers) {
+  if (numbers->rule == kRuleOms) {
+    return rounded_fma(signed_least(least, numbers->offset), WORD_ONE | WORD_SIGNS, least, numbers);
+  }
+  if (numbers->rule == kRuleNms && numbers->precision == kPrecisionF32) return word_fma(least, numbers->factor, 0);
+  if (numbers->rule == kRuleNms && numbers->precision == kPrecisionI8) {
+    // The host has made the factor a little too large, so that halves round away from zero.
+    return difference(word_fma(least, numbers->factor, WORD_ROUNDER), WORD_ROUNDER);
+  }
+  return least;
+}
+
+// What some of a check's inputs amount to.
+//
+// Min-sum: `signs` is their signed least magnitude. Sum-product: its sign bit is the product of their signs, and
+// odd : even are the odds that an odd number of those signs are wrong. Both are sums of positive terms, so nothing
+// cancels however large the LLRs are.
+typedef struct {
+  word signs;
+  float odd;
+  float even;
+} Fold;
+
+DEVICE_FN Fold empty_fold(const Numbers* numbers) {
+  const Fold fold = {numbers->cap, 0.0f, 1.0f};
+  return fold;
+}
+
+DEVICE_FN float odds_of_error(word q) { return fast_exp2(-fabs(float_from_bits(q))); }
+
+// Leaves the signs alone. `empty` only saves work: the result is the same.
+DEVICE_FN Fold with_odds(Fold fold, float odds, bool empty) {
+  const Fold next = {fold.signs, empty ? odds : fma(fold.even, odds, fold.odd),
+                     empty ? 1.0f : fma(fold.odd, odds, fold.even)};
+  return next;
+}
+
+// Not fused, so that an input of 0 on either side, which makes odd == even there, gives a message of exactly 0.
+DEVICE_FN Fold joined_odds(Fold a, Fold b) {
+  const Fold both = {0, a.odd * b.even + a.even * b.odd, a.even * b.even + a.odd * b.odd};
+  return both;
+}
+
+DEVICE_FN void sum_product_messages(const word* inputs, word* messages, u32 count, Fold before, Fold* after,
+                                    bool whole_row, const Numbers* numbers) {
+  float odds[LDPC_SPAN];
+  Fold prefixes[LDPC_SPAN];
+  word signs = 0;
+  UNROLL
+  for (u32 i = 0; i < LDPC_SPAN; ++i) {
+    if (i >= count) continue;
+    odds[i] = odds_of_error(inputs[i]);
+    signs ^= inputs[i];
+    prefixes[i] = before;
+    before = with_odds(before, odds[i], whole_row && i == 0);
+  }
+  const word signed_cap = numbers->cap | ((before.signs ^ signs ^ after->signs) & WORD_SIGNS);
+  after->signs ^= signs;
+  UNROLL
+  for (i32 i = LDPC_SPAN - 1; i >= 0; --i) {
+    if (i >= count) continue;
+    const bool last = whole_row && i == count - 1;
+    const Fold others = last ? prefixes[i] : whole_row && i == 0 ? *after : joined_odds(prefixes[i], *after);
+    // even >= 1, so this is never NaN; where odd has underflowed it is infinite, and the cap applies.
+    const float magnitude = fast_log2(others.even) - fast_log2(others.odd);
+    messages[i] = signed_least(float_bits(magnitude), signed_cap) ^ (inputs[i] & WORD_SIGNS);
+    *after = with_odds(*after, odds[i], last);
+  }
+}
+
+DEVICE_FN void min_sum_messages(const word* inputs, word* messages, u32 count, Fold before, Fold* after, bool whole_row,
+                                const Numbers* numbers) {
+  UNROLL
+  for (u32 i = 0; i < LDPC_SPAN; ++i) {
+    if (i >= count) continue;
+    messages[i] = before.signs;
+    before.signs = signed_least(before.signs, inputs[i]);
+  }
+  UNROLL
+  for (i32 i = LDPC_SPAN - 1; i >= 0; --i) {
+    if (i >= count) continue;
+    const word prefix = messages[i];
+    const word least = whole_row && i == count - 1 ? prefix
+                       : whole_row && i == 0       ? after->signs
+                                                   : signed_least(prefix, after->signs);
+    messages[i] = min_sum_message(least, numbers);
+    after->signs = signed_least(after->signs, inputs[i]);
+  }
+}
+
+// The messages to `count` neighbouring edges of a check, from their inputs and the folds of the edges before and after
+// them. `after` then takes in these edges too. `count` and `whole_row` must be known at compile time.
+DEVICE_FN void check_messages(const word* inputs, word* messages, u32 count, Fold before, Fold* after, bool whole_row,
+                              const Numbers* numbers) {
+  if (!LDPC_HALVES && numbers->rule == kRuleSpa) {
+    sum_product_messages(inputs, messages, count, before, after, whole_row, numbers);
+  } else {
+    min_sum_messages(inputs, messages, count, before, after, whole_row, numbers);
+  }
+}
+
+DEVICE_FN void row_messages(const word* inputs, word* messages, u32 degree, const Numbers* numbers) {
+  Fold after = empty_fold(numbers);
+  check_messages(inputs, messages, degree, empty_fold(numbers), &after, true, numbers);
+}
+
+#endif

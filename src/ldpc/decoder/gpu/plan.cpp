@@ -1,0 +1,65 @@
+#include "ldpc/decoder/gpu/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace tercet::ldpc::gpu {
+
+std::optional<Plan> specialised_plan(const Setup& setup, const Hardware& hardware, bool soft) {
+  // Self-correction doubles the state of each edge.
+  if (setup.options.rule == Rule::scms || setup.graph.edges() == 0) return std::nullopt;
+  if (setup.options.schedule == Schedule::flooding) return flooding_plan(setup, hardware);
+  if (auto plan = dvb_plan(setup, hardware)) return plan;
+  return circulant_plan(setup, hardware, soft);
+}
+
+std::uint32_t registers_each(std::uint32_t group_size, std::uint32_t groups) {
+  // Each of the four schedulers has a quarter of the registers, and gives them out 8 at a time.
+  const std::uint32_t warps_each = ceil_div(std::uint64_t{ceil_div(group_size, kWarp)} * groups, 4);
+  return std::min(kRegisters / 4 / kWarp / warps_each / 8 * 8, 255U);
+}
+
+std::uint32_t working_registers(Rule rule, std::uint32_t degree) { return 22 + (rule == Rule::spa ? 4 : 2) * degree; }
+
+std::vector<NodeBand> bands_by_degree(std::vector<std::uint32_t> nodes, std::span<const std::uint32_t> starts) {
+  const auto degree = [&](std::uint32_t node) { return starts[node + 1] - starts[node]; };
+  std::ranges::stable_sort(nodes, std::greater{}, degree);
+  std::vector<NodeBand> bands;
+  for (const std::uint32_t node : nodes) {
+    if (bands.empty() || bands.back().degree != degree(node)) bands.push_back({.degree = degree(node), .nodes = {}});
+    bands.back().nodes.push_back(node);
+  }
+  return bands;
+}
+
+std::vector<NodeBand> bands_by_degree(std::span<const std::uint32_t> starts) {
+  std::vector<std::uint32_t> nodes(starts.size() - 1);
+  std::iota(nodes.begin(), nodes.end(), 0U);
+  return bands_by_degree(std::move(nodes), starts);
+}
+
+Specialiser::Specialiser(Plan& plan, const Setup& setup, std::uint32_t lanes, bool soft) : text_(&plan.specialisation) {
+  define("LDPC_RULE", static_cast<std::uint64_t>(setup.options.rule));
+  define("LDPC_PRECISION", static_cast<std::uint64_t>(setup.options.precision));
+  define("LDPC_ZERO_DECIDES_ONE", setup.link.zero_word ? 1 : 0);
+  define("LDPC_SOFT", soft ? 1 : 0);
+  define("LDPC_HALVES", plan.halves ? 1 : 0);
+  define("LDPC_PACK", plan.group_frames / lanes);
+  define("LDPC_LANES", lanes);
+  define("LDPC_THREADS", plan.group_size);
+  define("LDPC_GROUPS", plan.groups);
+}
+
+void Specialiser::define(std::string_view name, std::uint64_t value) { define(name, std::to_string(value)); }
+
+void Specialiser::define(std::string_view name, std::string_view text) {
+  *text_ += fmt::format("#define {} {}\n", name, text);
+}
+
+void Specialiser::table(std::string_view name, std::span<const std::uint32_t> values) {
+  *text_ += fmt::format("CONSTANT u32 {}[] = {{{}}};\n", name, fmt::join(values, ", "));
+}
+
+}  // namespace tercet::ldpc::gpu

@@ -1,0 +1,156 @@
+// A specialised kernel may take over from the general one at any moment, so the two must give the same bits.
+#include <fmt/core.h>
+
+#include "ldpc/decoder/gpu/engine.hpp"
+#include "ldpc/helpers.hpp"
+#include "tercet/ldpc/matrices.hpp"
+
+namespace tercet::ldpc {
+namespace {
+
+using namespace helpers;  // NOLINT(google-build-using-namespace)
+using gpu::KernelChoice;
+using ::testing::StartsWith;
+
+constexpr gpu::Hardware kHopper{.max_group_size = 1024, .shared_bytes = 227 * 1024};
+
+SimulationOptions grouped_run(Rule rule, Schedule schedule, Precision precision, double ebn0_db) {
+  DecoderOptions decoder = decoder_of(rule, schedule, precision, 8);
+  if (schedule == Schedule::layered) decoder.layer_order = LayerOrder::grouped;
+  return run_of(decoder, ebn0_db, 1);
+}
+
+auto sorted_counts(const Tally& tally) {
+  std::vector<std::array<std::uint32_t, 3>> failures;
+  for (const Failure& failure : tally.failures)
+    failures.push_back({failure.offset, failure.bit_errors, failure.converged});
+  std::ranges::sort(failures);
+  return std::pair(tally.iteration_histogram, failures);
+}
+
+class SpecialisedKernel : public tercet::testing::BackendTest {
+ protected:
+  /// Soft output takes a build of its own in the circulant kernel, so it is asked for only where that is the point.
+  void expect_same(const Code& code, const SimulationOptions& options, std::string_view kernel, std::uint32_t frames,
+                   bool soft = false) {
+    const Experiment experiment(code, options, true);
+    SCOPED_TRACE(fmt::format("{}, {}", code.name(), describe(experiment.conditions().decoder)));
+    Gpu& gpu = open_gpu(device());
+    if (!gpu.traits().can_specialise) GTEST_SKIP() << "no run-time compiler";
+    // Such as NVIDIA's OpenCL, whose 48 KiB of shared memory hold no long frame.
+    if (!gpu::specialised_plan(*experiment.setup(), gpu::hardware_of(gpu), soft) &&
+        gpu.traits().max_shared_bytes < kHopper.shared_bytes && code.n() > 2000) {
+      return;
+    }
+    const FrameEngines general = gpu::make_engines(experiment.setup(), device(), 1, KernelChoice::general);
+    const FrameEngines special = gpu::make_engines(experiment.setup(), device(), 1, KernelChoice::specialised);
+
+    // On a GPU, enough frames that slots are refilled.
+    const FrameRange range{77, frames + (device().is_gpu && !soft ? 2 * special[0]->batch_sizes().least : 0)};
+    const Point point = experiment.point(options.points[0]);
+    const std::vector<float> llrs = general[0]->receive(point, {range.first, frames});
+    const auto decode = [&](FrameEngine& engine) {
+      Decoded decoded(frames, experiment.setup()->graph.n());
+      if (!soft) decoded.posteriors.clear();
+      engine.decode(point.arithmetic, llrs, decoded.output());
+      return decoded;
+    };
+    const Decoded expected = decode(*general[0]);
+    const Decoded decoded = decode(*special[0]);
+    EXPECT_EQ(general[0]->kernel_name(), "general");
+    EXPECT_THAT(special[0]->kernel_name(), StartsWith(std::string(kernel)));
+    EXPECT_EQ(decoded.iterations, expected.iterations);
+    EXPECT_EQ(decoded.converged, expected.converged);
+    EXPECT_TRUE(decoded.bits == expected.bits);
+    EXPECT_TRUE(decoded.posteriors == expected.posteriors);
+    EXPECT_TRUE(sorted_counts(special[0]->simulate(point, range)) == sorted_counts(general[0]->simulate(point, range)));
+  }
+};
+TERCET_TEST_BACKENDS(SpecialisedKernel, gpu_backends);
+
+// Block columns of every kind (in registers, shared, leaves), and lanes side by side.
+Code small_circulant_code() {
+  const QuasiCyclic blocks{.z = 7,
+                           .block_rows = 3,
+                           .block_columns = 7,
+                           .circulants = {{0, 0, 1},
+                                          {0, 1, 2},
+                                          {0, 2, 4},
+                                          {0, 4, 0},
+                                          {1, 0, 3},
+                                          {1, 1, 0},
+                                          {1, 3, 5},
+                                          {1, 4, 1},
+                                          {1, 5, 0},
+                                          {2, 0, 6},
+                                          {2, 2, 1},
+                                          {2, 3, 2},
+                                          {2, 5, 3},
+                                          {2, 6, 0}}};
+  return Code::from_circulants(blocks);
+}
+
+TEST_P(SpecialisedKernel, SmallCirculantCodeInHalves) {
+  expect_same(small_circulant_code(), grouped_run(Rule::nms, Schedule::layered, Precision::f16, 2), "circulant, 2", 41);
+}
+
+TEST_P(SpecialisedKernel, SmallFloodingSumProduct) {
+  expect_same(make_regular(96, 3, 6), grouped_run(Rule::spa, Schedule::flooding, Precision::f32, 2), "flooding", 9,
+              true);
+}
+
+TEST_P(SpecialisedKernel, DvbInFixedPoint) {
+  expect_same(Code::standard("dvbs2-16200-1/2"), grouped_run(Rule::nms, Schedule::layered, Precision::i8, 2.4), "dvb",
+              5, true);
+}
+
+TEST_P(SpecialisedKernel, EveryRuleAndPrecision) {
+  TERCET_SKIP_UNLESS_FULL();
+  for (const DecoderOptions& decoder : every_decoder(8)) {
+    if (decoder.rule == Rule::scms || decoder.rule == Rule::ms) continue;
+    SimulationOptions options = run_of(decoder, 2, 1);
+    options.zero_word = decoder.rule == Rule::oms;
+    options.decoder.early_stop = decoder.precision != Precision::f32 || decoder.rule != Rule::nms;
+    expect_same(small_circulant_code(), options, decoder.schedule == Schedule::layered ? "circulant" : "flooding", 41,
+                decoder.rule != Rule::nms);
+  }
+}
+
+TEST_P(SpecialisedKernel, LongCodes) {
+  TERCET_SKIP_UNLESS_FULL();
+  const auto fast = [](double ebn0_db) { return grouped_run(Rule::nms, Schedule::layered, Precision::f16, ebn0_db); };
+  const auto accurate = [](double ebn0_db) {
+    return grouped_run(Rule::spa, Schedule::flooding, Precision::f32, ebn0_db);
+  };
+  for (const auto& [sent_bits, ebn0_db] : {std::pair(25344, 1.5), {16896, 1.9}, {9600, 4.1}}) {
+    SimulationOptions options = fast(ebn0_db);
+    options.link.sent_bits = sent_bits;
+    expect_same(Code::standard("nr-bg1-z384"), options, "circulant", 7);
+  }
+  expect_same(Code::standard("wifi-648-1/2"), fast(2), "circulant", 41);
+  expect_same(Code::standard("wimax-2304-1/2"), fast(2), "circulant", 21);
+  expect_same(Code::standard("dvbs2-64800-1/2"), fast(2.4), "dvb", 3);
+  expect_same(make_regular(1008, 3, 6), accurate(2.5), "flooding", 21);
+  expect_same(make_regular(8000, 3, 6), accurate(2.5), "flooding", 5);
+}
+
+TEST(GpuPlans, EveryStandardFamilyWithSingleCirculantsHasSpecialisedKernels) {
+  for (const char* name : {"wifi-648-1/2", "wifi-1944-5/6", "wimax-576-2/3a", "nr-bg1-z18", "nr-bg1-z384", "nr-bg2-z52",
+                           "dvbs2-64800-1/4", "dvbs2-64800-9/10", "dvbs2x-32400-1/5"}) {
+    const auto options = grouped_run(Rule::nms, Schedule::layered, Precision::f16, 2);
+    const auto plan = gpu::specialised_plan(*Experiment(Code::standard(name), options, true).setup(), kHopper, false);
+    ASSERT_TRUE(plan) << name;
+    EXPECT_LE(plan->shared_bytes, kHopper.shared_bytes_each(plan->groups)) << name;
+    EXPECT_LE(plan->group_frames, 32) << name;
+  }
+}
+
+TEST(GpuPlans, DvbInNaturalOrderTakesAFrameToAThread) {
+  const Experiment experiment(Code::standard("dvbs2-16200-8/9"), run_of(fixed_nms(8), 4, 1), true);
+  EXPECT_FALSE(gpu::specialised_plan(*experiment.setup(), kHopper, false));
+  const gpu::Plan plan = gpu::general_plan(*experiment.setup(), kHopper);
+  EXPECT_EQ(plan.group_frames, plan.group_size);
+}
+
+}  // namespace
+}  // namespace tercet::ldpc
