@@ -24,7 +24,10 @@ class ReadingTurns {
 
   std::string_view read(std::uint64_t offset, std::span<char> buffer, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    if (!turn_.wait(lock, stop, [&] { return ended_ || next_offset_ == offset; }) || ended_) return {};
+    if (!turn_.wait(lock, stop, [&] { return ended_ || next_offset_ >= offset; })) return {};
+    if (next_offset_ > offset)
+      throw Error(file_.path().string() + ": a device failed, and a pipe cannot be read again");
+    if (ended_) return {};
     lock.unlock();
     const std::size_t count = file_.read(buffer, stop);  // an exception makes the Crew stop those who wait
     lock.lock();
@@ -50,6 +53,23 @@ RemotePlan remote_plan_for(const Config& config, const InputFile& file) {
             std::error_code unresolved;  // an empty path makes the other ranks stand down
             return pack(config, *file.stamp(), std::filesystem::canonical(file.path(), unresolved).native());
           }};
+}
+
+/// Where this rank does not see the same file, a DeviceError leaves the pieces to the ranks that do.
+PieceReader reader_of_shared_file(const std::string& path, const FileStamp& stamp) {
+  std::string reason = path + " is not the same file on this rank";
+  try {
+    const auto file = regular_file_size(path) ? std::make_shared<const InputFile>(path) : nullptr;
+    if (file && file->stamp() == stamp) {
+      file->expect_long_read();
+      return reader_at_offsets(file);
+    }
+  } catch (const FileError& error) {
+    reason = error.what();
+  }
+  return [reason](std::uint64_t, std::span<char>, const std::stop_token&) -> std::string_view {
+    throw DeviceError(reason);
+  };
 }
 
 /// Appends all that follows the file's first piece.
@@ -99,15 +119,12 @@ Digest hash_file(const std::filesystem::path& path, const Parameters& parameters
 }
 
 RemoteKind remote_file_kind() {
-  return {std::string(kRemoteFile), [](std::string_view setup) -> WorkerFactory {
+  return {std::string(kRemoteFile), [](std::string_view setup) {
             Config config;
             FileStamp stamp;
             std::string path;
             unpack(setup, config, stamp, path);
-            const auto file = regular_file_size(path) ? std::make_shared<const InputFile>(path) : nullptr;
-            if (!file || file->stamp() != stamp) throw DeviceError(path + " is not on storage that this rank shares");
-            file->expect_long_read();
-            return piece_workers(config, {.read = reader_at_offsets(file)});
+            return piece_workers(config, {.read = reader_of_shared_file(path, stamp)});
           }};
 }
 

@@ -73,9 +73,8 @@ class PieceWorker final : public Worker {
   /// are left. They do not wait long, since they hold pieces.
   void give_way_to_feeders() const {
     constexpr std::chrono::milliseconds kPause(4);
-    for (int pauses = 0;
-         pauses < 4 && team_->source.seekable && index_ < threads_ && index_ + team_->feeding_gpus >= threads_;
-         ++pauses) {
+    const auto is_crowded = [this] { return team_->feeding_gpus >= std::max(threads_ - index_, 1); };
+    for (int pauses = 0; pauses < 4 && team_->source.seekable && is_crowded(); ++pauses) {
       std::this_thread::sleep_for(kPause);
     }
   }
