@@ -61,10 +61,18 @@ bool LockOwner::try_lock(const std::filesystem::path& lock) const {
   return true;
 }
 
-void LockOwner::remove_if_stale(const std::filesystem::path& lock) {
+void LockOwner::remove_if_stale(const std::filesystem::path& lock) const {
   std::error_code missing;
   if (std::filesystem::file_size(lock, missing) != kLockSignature.size()) return;
-  if (read_file_if_present(lock, kLockSignature.size()) == kLockSignature) remove_file(lock);
+  try {
+    const Descriptor file(lock, O_RDONLY);
+    // The owner in another folder may be alive, and share a file with this one.
+    const bool is_held = !is_open_at(*descriptor_, lock) && flock(file.get(), LOCK_SH | LOCK_NB) != 0;
+    if (!is_held && read_file(lock, kLockSignature.size()) == kLockSignature && is_open_at(file, lock))
+      remove_file(lock);
+  } catch (const FileError& error) {
+    if (error.error_number() != ENOENT) throw;
+  }
 }
 
 }  // namespace tercet

@@ -10,7 +10,7 @@ namespace tercet {
 
 /// Such a lock names no owner, so one that a crash leaves behind would block for ever. Ours are therefore hard links
 /// to an owner file with a known content, which the system lets only one process hold at a time. A lock with that
-/// content that the holder does not know of must be left from a dead process.
+/// content that no process holds must be left from a dead one.
 class LockOwner {
  public:
   /// Throws Error if a live process holds this owner file.
@@ -23,7 +23,7 @@ class LockOwner {
   [[nodiscard]] bool try_lock(const std::filesystem::path& lock) const;
 
   /// Removes a lock that an earlier owner left behind, but never another program's.  Needs: we do not hold it.
-  static void remove_if_stale(const std::filesystem::path& lock);
+  void remove_if_stale(const std::filesystem::path& lock) const;
 
  private:
   std::filesystem::path file_;

@@ -25,7 +25,9 @@ class WorkFolder::Lock {
  public:
   Lock(const WorkFolder& folder, const fs::path& file) : path_(lock_of(file)) {
     constexpr auto kPause = std::chrono::milliseconds(50);
-    for (bool told = false; !folder.owner_.try_lock(path_); told = true) {
+    for (bool told = false;; told = true) {
+      folder.owner_.remove_if_stale(path_);
+      if (folder.owner_.try_lock(path_)) return;
       if (folder.execution_.stop.stop_requested()) throw Cancelled();
       if (!told) {
         folder.execution_.say(Severity::warning,
@@ -36,7 +38,7 @@ class WorkFolder::Lock {
     }
   }
   ~Lock() {
-    std::error_code ignored;  // the next start removes it
+    std::error_code ignored;  // it is then stale, and the next use removes it
     fs::remove(path_, ignored);
   }
   Lock(const Lock&) = delete;
@@ -63,7 +65,7 @@ WorkFolder::WorkFolder(fs::path folder, const Settings& settings, const Executio
 
 void WorkFolder::recover() {
   for (const fs::path& file : {work_file_, added_file_, results_file_, legacy_results_file_}) {
-    LockOwner::remove_if_stale(lock_of(file));
+    owner_.remove_if_stale(lock_of(file));
   }
   remove_temporary_files();
   recover_journal();

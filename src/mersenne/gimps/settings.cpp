@@ -91,6 +91,7 @@ Settings parse_settings(std::string_view text, std::string_view name, const Exec
   if (name.ends_with("mfakto.ini")) settings.log_file = "mfakto.log";
   ini.read_name("V5UserID", settings.user);
   ini.read_name("ComputerID", settings.computer);
+  settings.stages = Stages::long_levels;
   ini.read_number("Stages", 1, settings.stages);
   ini.read_number("StopAfterFactor", 2, settings.stop_after_factor);
   ini.read_number("Checkpoints", 4620, settings.checkpoints);  // mfakto reads a number of classes here

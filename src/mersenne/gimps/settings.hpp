@@ -10,13 +10,19 @@
 
 namespace tercet::mersenne {
 
+enum class Stages : std::uint8_t {
+  off,
+  every_level,
+  long_levels,  ///< Short levels stay together. What mfaktc does when its ini file lacks the key.
+};
+
 enum class StopAfterFactor : std::uint8_t { never, after_stage, after_class };
 
 /// The defaults are the values that mfaktc ships with.
 struct Settings {
   std::string user;
   std::string computer;
-  bool stages = false;
+  Stages stages = Stages::off;
   StopAfterFactor stop_after_factor = StopAfterFactor::after_stage;
   bool checkpoints = true;
   int checkpoint_seconds = 30;

@@ -24,11 +24,14 @@ constexpr double kCommitSeconds = 1;
 
 double k_count_of(const Job& job) { return static_cast<double>(size_of(k_range_of(job))); }
 
-// One bit level, together with any levels around it that have no candidates.
-Job first_level(const Job& line) {
-  Job stage{line.exponent, line.bit_lo, line.bit_lo + 1};
-  while (stage.bit_hi < line.bit_hi && k_count_of(stage) == 0) ++stage.bit_hi;
-  return size_of(k_range_of(stage)) == size_of(k_range_of(line)) ? line : stage;
+// At least one bit level that has candidates, and as many more as keep the stage small.
+Job first_stage(const Job& line, Stages stages) {
+  if (stages == Stages::off) return line;
+  const double most_k = stages == Stages::long_levels ? 250e6 * kClassCount : 0;  // mfaktc's limit
+  const auto k_count_below = [&](int bits) { return k_count_of({line.exponent, line.bit_lo, bits}); };
+  int bits = line.bit_lo + 1;
+  while (bits < line.bit_hi && (k_count_below(bits) == 0 || k_count_below(bits + 1) <= most_k)) ++bits;
+  return k_count_below(bits) == k_count_of(line) ? line : Job{line.exponent, line.bit_lo, bits};
 }
 
 bool is_managed_by_autoprimenet(const std::filesystem::path& folder) {
@@ -132,10 +135,9 @@ class Workday {
     if (exponents_with_spent_checkpoints_.contains(line.job.exponent)) commit();
 
     StageCheckpoint checkpoint(path_, line.job, execution_);
-    const bool is_staged = settings_.stages && !options_.job;
+    const Job stage = first_stage(line.job, options_.job ? Stages::off : settings_.stages);
     auto stored = checkpoint.load(checkpoint_names_, options_.job ? line.job.bit_hi : 0, options_.search.witnesses);
-    SearchState state = stored ? std::move(*stored)
-                               : start_state(is_staged ? first_level(line.job) : line.job, options_.search.witnesses);
+    SearchState state = stored ? std::move(*stored) : start_state(stage, options_.search.witnesses);
     execution_.say(Severity::notice, describe_size(state.job));
     try {
       if (!search_->run(state, plan_for(line, state, checkpoint))) throw Cancelled();
@@ -161,7 +163,7 @@ class Workday {
       constexpr double kSecondsPerDay = 86400;
       std::erase_if(new_factors, [&](Uint128 factor) { return line.knows(factor); });
       const bool is_due = settings_.checkpoints && since_save.seconds() >= settings_.checkpoint_seconds;
-      if (is_due || !new_factors.empty()) {
+      if ((is_due && status.fraction_done < 1) || !new_factors.empty()) {
         checkpoint.save(state);
         since_save.restart();
       }
