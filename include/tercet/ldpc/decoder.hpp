@@ -69,7 +69,7 @@ struct DecoderOptions {
 
   Layout layout = Layout::tuned;
 
-  /// The fastest good decoder: layered normalised min-sum in grouped order and reduced precision.
+  /// The fastest good decoder: layered offset min-sum in grouped order and reduced precision.
   static DecoderOptions fast();
 
   bool operator==(const DecoderOptions&) const = default;

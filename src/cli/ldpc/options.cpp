@@ -7,7 +7,7 @@ namespace tercet::cli {
 ldpc::DecoderOptions DecoderFlags::options() const {
   const ldpc::DecoderOptions preset = fast ? ldpc::DecoderOptions::fast() : ldpc::DecoderOptions();
   ldpc::DecoderOptions options = rest;
-  options.rule = rule.value_or(preset.rule);
+  options.rule = rule.value_or(fast && rest.factor ? ldpc::Rule::nms : preset.rule);
   options.schedule = schedule.value_or(preset.schedule);
   options.layer_order = layer_order.value_or(preset.layer_order);
   options.precision = precision.value_or(rest.llr_bits || rest.message_bits ? ldpc::Precision::i8 : preset.precision);
@@ -21,7 +21,7 @@ void add_decoder_options(Command& command, DecoderFlags& flags) {
   ldpc::DecoderOptions& rest = flags.rest;
   for (Option option : {
            command.choice<bool>("--preset", flags.fast, {{"accurate", false}, {"fast", true}},
-                                "accurate (default): flooding spa, f32, 50 iterations; fast: layered nms, grouped "
+                                "accurate (default): flooding spa, f32, 50 iterations; fast: layered oms, grouped "
                                 "order, reduced precision, 20 iterations. Other options override it"),
            command.choice("--rule", flags.rule, named_values<ldpc::Rule>(),
                           "Sum-product, or min-sum: plain, normalised, offset, self-corrected"),

@@ -88,7 +88,7 @@ std::vector<float> sampled_magnitudes(const LinkPlan& link, ChannelPoint channel
 }
 
 /// Spreads the LLRs over the steps that there are.
-double fitted_scale(const std::vector<float>& magnitudes, const Arithmetic& limits) {
+double fitted_scale(const std::vector<float>& magnitudes, const Arithmetic& limits, double offset) {
   // A message must be able to outweigh an input, and a posterior needs two bits more than either.
   const double steps = std::min({limits.llr_limit, limits.message_limit, 31.0F});
   const auto quantile = [&](double share) -> double {
@@ -102,7 +102,10 @@ double fitted_scale(const std::vector<float>& magnitudes, const Arithmetic& limi
   // Four significant bits, so that the last digits of a machine's logarithm cannot change it.
   int exponent = 0;
   const double fraction = std::frexp(steps / range, &exponent);
-  return std::ldexp(std::floor(16 * fraction + 1e-3), exponent - 4);
+  const double scale = std::ldexp(std::floor(16 * fraction + 1e-3), exponent - 4);
+  // An offset is a whole number of steps, so a scale that makes it exact is worth some range or some resolution.
+  const double offset_steps = offset * scale;
+  return offset_steps < 0.6 ? scale : std::max(std::floor(offset_steps + 0.4), 1.0) / offset;
 }
 
 }  // namespace
@@ -175,8 +178,8 @@ Point Experiment::point(double value) const {
   const DecoderOptions& options = conditions_.decoder;
   Point point{.channel = channel(value), .arithmetic = make_arithmetic(options)};
   if (options.precision == Precision::i8 && !options.llr_scale) {
-    point.arithmetic =
-        make_arithmetic(options, fitted_scale(sampled_magnitudes(setup_->link, point.channel), point.arithmetic));
+    const std::vector<float> magnitudes = sampled_magnitudes(setup_->link, point.channel);
+    point.arithmetic = make_arithmetic(options, fitted_scale(magnitudes, point.arithmetic, options.offset.value_or(0)));
   }
   return point;
 }
