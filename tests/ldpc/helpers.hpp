@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "ldpc/decoder/setup.hpp"
+#include "ldpc/names.hpp"
 #include "support/backends.hpp"
 #include "tercet/ldpc.hpp"
 
@@ -34,8 +35,8 @@ inline std::vector<DecoderOptions> every_decoder(int iterations) {
   for (const Schedule schedule : {Schedule::flooding, Schedule::layered}) {
     all.push_back(decoder_of(Rule::spa, schedule, Precision::f32, iterations));
     for (const Precision precision : {Precision::f32, Precision::f16, Precision::i8}) {
-      for (const Rule rule : {Rule::ms, Rule::nms, Rule::oms, Rule::scms}) {
-        all.push_back(decoder_of(rule, schedule, precision, iterations));
+      for (const auto& [name, rule] : named_values<Rule>()) {
+        if (rule != Rule::spa) all.push_back(decoder_of(rule, schedule, precision, iterations));
       }
     }
   }
