@@ -31,8 +31,7 @@ class LayoutBench {
             },
             "Default: eight from 96 to 64800")
         .group(heading);
-    command
-        .option("--case-seconds", "S", case_seconds_, "Decode fewer frames where a case would take longer. Default: 1")
+    command.option("--case-seconds", "S", case_seconds_, "The most time for a case of single frames. Default: 0.1")
         .group(heading);
     command.option("--plot-folder", "FOLDER", folder_, "Where layouts-DEVICE.svg goes. Default: the current one")
         .group(heading);
@@ -93,7 +92,7 @@ class LayoutBench {
 
   bool wanted_ = false;
   std::vector<std::uint32_t> lengths_{ldpc::kPaperLengths.begin(), ldpc::kPaperLengths.end()};
-  double case_seconds_ = 1;
+  double case_seconds_ = 0.1;
   std::string folder_ = ".";
   std::map<std::uint32_t, double> sequential_;  // by length; the same for every device
   bool ran_ = false;

@@ -25,10 +25,11 @@ LayoutTiming time_paper_case(const Code& code, const Device& device, Layout layo
   const std::uint32_t most = device.is_gpu ? kPaperFramesPerPoint : (1U << 18) / code.edges() + 1;
   const std::uint32_t batch = batches ? std::min({engine.batch_sizes().most, most, kPaperFramesPerPoint}) : 1;
 
-  // This both warms the decoder up and shows that it decodes.
-  const Tally tally = engine.simulate(experiment.point(ebn0_db(kPaperPoints - 1)), {0, batch});
+  // The first call builds the kernel and warms it up, and the second shows that it decodes.
   engine.time_decoder(experiment.point(ebn0_db(0)), {0, batch});
+  const Tally tally = engine.simulate(experiment.point(ebn0_db(kPaperPoints - 1)), {0, batch});
 
+  const bool in_full = batches && device.is_gpu;
   double seconds = 0;
   std::uint64_t frames = 0;
   const Stopwatch wall;
@@ -39,7 +40,8 @@ LayoutTiming time_paper_case(const Code& code, const Device& device, Layout layo
       range.count = std::min(batch, kPaperFramesPerPoint - static_cast<std::uint32_t>(range.first));
       seconds += engine.time_decoder(point, range);
       range.first += range.count;
-    } while (range.first < kPaperFramesPerPoint && wall.seconds() < max_seconds * (index + 1) / kPaperPoints);
+    } while (range.first < kPaperFramesPerPoint &&
+             (in_full || wall.seconds() < max_seconds * (index + 1) / kPaperPoints));
     frames += range.first;
   }
   std::string conditions =

@@ -22,7 +22,8 @@ struct LayoutTiming {
 };
 
 // Decodes the paper's frames, one at a time or in the largest batches that the decoder takes. There is no early stop,
-// so every frame takes the same time: where all of them would take over `max_seconds`, each point gets fewer.
+// so every frame takes the same time: but for batches on a GPU, each point gets only as many as fit in its share
+// of `max_seconds`.
 LayoutTiming time_paper_case(const Code& code, const Device& device, Layout layout, bool batches, double max_seconds);
 
 // Mb/s at one length, for one frame at a time ([0]) and for batches ([1]).
