@@ -83,9 +83,6 @@ struct KernelRange {
   int bit_hi = 0;
 };
 
-/// The kernels of a back end other than `reference`. Those named "fp64..." need a device with doubles.
-std::vector<KernelRange> kernel_ranges(Backend backend);
-
 /// GHz-days a day and the yardstick's time, for each kernel of a device other than `reference`.
 std::vector<Measurement> bench_kernels(const Device& device, const Execution& execution);
 

@@ -1,0 +1,160 @@
+// A Searcher on any Runner: gives each bit level its kernel, cuts stretches at the borders, applies the witness test.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "mersenne/numbers.hpp"
+#include "mersenne/tuning.hpp"
+#include "mersenne/witnesses.hpp"
+
+namespace tercet::mersenne {
+namespace {
+
+// What the searchers of one device find out once and share. While one measures, the others wait, and so do not disturb it.
+class Chooser {
+ public:
+  explicit Chooser(Device device) : device_(std::move(device)) {}
+
+  [[nodiscard]] const Device& device() const { return device_; }
+
+  // `k_count` is the caller's share of the job.
+  Choice choose(Runner& runner, const Repertoire& offer, const std::vector<KernelRange>& kernels, double k_count) {
+    const std::lock_guard lock(mutex_);
+    std::string key;
+    for (const KernelRange& kernel : kernels) key += kernel.name;
+    auto [entry, is_new] = known_.try_emplace(key);
+    Known& known = entry->second;
+    if (is_new) {
+      known.choice = cached_choice(offer, kernels).value_or(Choice{{kernels[0], offer.depths[0], offer.tile_sizes[0]}});
+    }
+    // Many short jobs deserve a measurement as much as one long one.
+    known.k_count += k_count;
+    if (known.choice.count_per_second == 0 && known.k_count >= (device_.is_gpu ? 1e12 : 1e10)) {
+      known.choice = measure_choice(runner, offer, kernels);
+    }
+    const KernelRange& kernel = known.choice.setting.kernel;
+    if (!proven_.contains(kernel.name)) {
+      prove_kernel(runner, kernel, device_.id);
+      proven_.insert(kernel.name);
+    }
+    return known.choice;
+  }
+
+ private:
+  struct Known {
+    Choice choice;
+    double k_count = 0;
+  };
+
+  Device device_;
+  std::mutex mutex_;
+  std::map<std::string, Known> known_;
+  std::set<std::string_view> proven_;
+};
+
+class TunedSearcher : public Searcher {
+ public:
+  TunedSearcher(std::shared_ptr<Chooser> chooser, int sharers)
+      : chooser_(std::move(chooser)),
+        sharers_(sharers),
+        runner_(make_runner(chooser_->device())),
+        offer_(runner_->repertoire()) {}
+
+  Approach begin(const Task& task) override {
+    task_ = task;
+    bands_.clear();
+    if (!task.kernel.empty()) check_named_kernel();
+    Approach approach;
+    for (int lo = task.bit_lo; lo < task.bit_hi;) {
+      const std::vector<KernelRange> kernels = kernels_for(lo);
+      int hi = lo + 1;
+      while (hi < task.bit_hi && std::ranges::equal(kernels_for(hi), kernels, {}, &KernelRange::name, &KernelRange::name)) ++hi;
+      const double share = std::ldexp(1.0, hi - task.bit_hi) / sharers_;
+      const Choice choice = chooser_->choose(*runner_, offer_, kernels, task.k_count * share);
+      bands_.push_back({k_of(task.exponent, (u128{1} << hi) - 1), choice.setting});
+
+      approach.kernel = choice.setting.kernel.name;
+      approach.count_per_second = choice.count_per_second;
+      approach.description += fmt::format("{}2^{} to 2^{}: {} ({})", lo == task.bit_lo ? "" : "; ", lo, hi,
+                                          describe(choice.setting),
+                                          choice.count_per_second > 0 ? "measured" : "too short to measure");
+      lo = hi;
+    }
+    // About 3 ms on a large card or on a core.
+    const Device& device = chooser_->device();
+    approach.least_count = device.is_gpu ? std::uint64_t{4'000'000} * device.compute_units : 1 << 20;
+    return approach;
+  }
+
+  std::vector<Hit> search(std::span<const Stretch> stretches, const std::stop_token& stop) override {
+    std::vector<Stretch> left(stretches.begin(), stretches.end());
+    std::vector<Hit> hits;
+    for (const Band& band : bands_) {
+      std::vector<Stretch> within;
+      for (Stretch& stretch : left) {
+        if (stretch.count == 0 || stretch.first_k > band.last_k) continue;
+        const auto count =
+            static_cast<std::uint64_t>(std::min<u128>(stretch.count, (band.last_k - stretch.first_k) / kClassStride + 1));
+        within.push_back({stretch.first_k, count});
+        stretch = {stretch.first_k + u128{count} * kClassStride, stretch.count - count};
+      }
+      for (const Residue& residue : runner_->run(task_.exponent, task_.witness_bits, band.setting, within, stop)) {
+        if (passes_witness_test(residue.value, task_.witness_bits)) hits.push_back({residue.k, residue.value == 1});
+      }
+    }
+    std::ranges::sort(hits, {}, &Hit::k);
+    return hits;
+  }
+
+ private:
+  struct Band {
+    u128 last_k;
+    Setting setting;
+  };
+
+  // The kernels that may do the level from 2^bit on.
+  [[nodiscard]] std::vector<KernelRange> kernels_for(int bit) const {
+    std::vector<KernelRange> kernels = offer_.kernels;
+    std::erase_if(kernels, [&](const KernelRange& kernel) {
+      return !covers(kernel, bit, bit + 1) || (!task_.kernel.empty() && kernel.name != task_.kernel);
+    });
+    return kernels;
+  }
+
+  void check_named_kernel() const {
+    const auto kernel = std::ranges::find(offer_.kernels, task_.kernel, &KernelRange::name);
+    if (kernel == offer_.kernels.end()) {
+      std::vector<std::string_view> names(offer_.kernels.size());
+      std::ranges::transform(offer_.kernels, names.begin(), &KernelRange::name);
+      throw UsageError(fmt::format("{} has no kernel '{}'; it has {}", chooser_->device().id, task_.kernel,
+                                   fmt::join(names, ", ")));
+    }
+    if (!covers(*kernel, task_.bit_lo, task_.bit_hi)) {
+      throw UsageError(fmt::format("kernel {} is valid from 2^{} to 2^{}, but the job runs from 2^{} to 2^{}",
+                                   kernel->name, kernel->bit_lo, kernel->bit_hi, task_.bit_lo, task_.bit_hi));
+    }
+  }
+
+  std::shared_ptr<Chooser> chooser_;
+  int sharers_;
+  std::unique_ptr<Runner> runner_;
+  Repertoire offer_;
+  Task task_;
+  std::vector<Band> bands_;
+};
+
+}  // namespace
+
+std::vector<std::unique_ptr<Searcher>> make_searchers(const Device& device, int threads) {
+  // While one stream's host thread checks its hits, the other's launch runs.
+  const int count = device.backend == Backend::cpu ? threads : 2;
+  const auto chooser = std::make_shared<Chooser>(device);
+  std::vector<std::unique_ptr<Searcher>> searchers(count);
+  std::ranges::generate(searchers, [&] { return std::make_unique<TunedSearcher>(chooser, count); });
+  return searchers;
+}
+
+}  // namespace tercet::mersenne

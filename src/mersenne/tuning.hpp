@@ -1,0 +1,36 @@
+// Proves a kernel on a device, measures it, and chooses among kernels, sieve depths and tile sizes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "mersenne/runner.hpp"
+
+namespace tercet::mersenne {
+
+/// The exponent of the yardstick job, on which every measurement is made.
+inline constexpr std::uint64_t kYardstickExponent = 189503747;
+
+struct Choice {
+  Setting setting;
+  double count_per_second = 0;  ///< 0 if nothing was measured.
+};
+
+/// Checks the sieve and some hundred residues at the top of the kernel's range. Throws DeviceError.
+void prove_kernel(Runner& runner, const KernelRange& kernel, const std::string& device_id);
+
+/// Candidates a second, counted before the sieve, from 2^(bits - 1) on. Takes two to three times `seconds`.
+double measure_rate(Runner& runner, const Setting& setting, int bits, double seconds);
+
+/// The fastest of these kernels, with its best depth and tile size. Takes about a second, and is cached on disk.
+Choice measure_choice(Runner& runner, const Repertoire& offer, std::span<const KernelRange> kernels);
+
+/// What measure_choice() found in this or an earlier run.
+std::optional<Choice> cached_choice(const Repertoire& offer, std::span<const KernelRange> kernels);
+
+/// "fp64_79, up to 65536 sieve primes, tiles of 31 KiB"
+std::string describe(const Setting& setting);
+
+}  // namespace tercet::mersenne
