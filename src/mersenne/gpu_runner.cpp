@@ -48,7 +48,7 @@ class GpuRunner : public Runner {
  public:
   explicit GpuRunner(const Device& device)
       : gpu_(open_gpu(device)),
-        program_(gpu_.load(kernels::search, getenv("TF_SPEC") ? getenv("TF_SPEC") : "")),
+        program_(gpu_.load(kernels::search)),
         patterns_(gpu_.upload(strike_patterns())),
         rows_(gpu_.allocate(kMaxRows * sizeof(Row))),
         reports_(gpu_.allocate((1 + kReportCapacity) * sizeof(Report))),

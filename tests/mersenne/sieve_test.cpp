@@ -1,0 +1,121 @@
+// The sieve of every back end against trial division. With no witness test, a runner returns every survivor.
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include "mersenne/runner.hpp"
+#include "mersenne/sieve_tables.hpp"
+#include "support/backends.hpp"
+
+namespace tercet::mersenne {
+namespace {
+
+class MersenneSieve : public testing::BackendTest {};
+TERCET_TEST_BACKENDS(MersenneSieve, tuned_backends);
+class MersenneSieveSmall : public testing::BackendTest {};
+TERCET_TEST_BACKENDS(MersenneSieveSmall, gpu_backends);
+
+// The k of the candidates that share no factor with any modulus, and of those small enough to be sieve primes.
+std::vector<u128> unstruck(std::uint64_t exponent, const Stretch& stretch, const std::vector<Modulus>& moduli) {
+  std::vector<bool> struck(stretch.count);
+  for (const Modulus& modulus : moduli) {
+    if (modulus.value % exponent == 0) continue;
+    const bool is_pattern = &modulus < &moduli[0] + kPatternCount;
+    const auto stride = static_cast<u32>(candidate_stride(exponent) % modulus.value);
+    auto rest = static_cast<u32>(candidate_of(exponent, stretch.first_k) % modulus.value);
+    for (std::uint64_t j = 0; j < stretch.count; ++j) {
+      if (is_pattern ? std::gcd(rest, modulus.value) != 1 : rest == 0) {
+        struck[j] = true;
+        for (; !is_pattern && j < stretch.count; j += modulus.value) struck[j] = true;
+      }
+      rest += rest + stride >= modulus.value ? stride - modulus.value : stride;
+    }
+  }
+  std::vector<u128> survivors;
+  for (std::uint64_t j = 0; j < stretch.count; ++j) {
+    const u128 k = stretch.first_k + u128{j} * kClassStride;
+    if (!struck[j] || candidate_of(exponent, k) <= kSievePrimeLimit) survivors.push_back(k);
+  }
+  return survivors;
+}
+
+// Exact in both directions: no candidate without a small divisor is struck, and none with one is left.
+void expect_sieved(Runner& runner, std::uint64_t exponent, const std::vector<Stretch>& stretches, u32 depth,
+                   u32 tile_size) {
+  const std::vector<KernelRange> kernels = runner.repertoire().kernels;
+  const KernelRange general = *std::ranges::find(kernels, "general", &KernelRange::name);
+  std::vector<u128> expected;
+  for (const Stretch& stretch : stretches) {
+    std::ranges::copy(unstruck(exponent, stretch, sieve_moduli(useful_moduli(depth, stretch.count))),
+                      std::back_inserter(expected));
+  }
+  std::vector<Residue> found = runner.run(exponent, 0, {general, depth, tile_size}, stretches, {});
+  std::ranges::sort(expected);
+  std::ranges::sort(found);
+  EXPECT_TRUE(std::ranges::equal(found, expected, {}, &Residue::k))
+      << fmt::format("p={} k={} count={} depth={} tile={}: {} survivors for {}", exponent, stretches[0].first_k,
+                     stretches[0].count, depth, tile_size, found.size(), expected.size());
+}
+
+TEST_P(MersenneSieve, StrikesExactlyTheCandidatesWithASmallDivisor) {
+  const auto runner = make_runner(device());
+  std::mt19937_64 random(3);
+  for (int trial = 0; trial < (testing::full_run() ? 200 : 10); ++trial) {
+    std::uint64_t exponent = random() >> (random() % 62) | 3;
+    while (!is_prime(exponent)) exponent -= 2;
+    const std::uint64_t count = 1 + random() % 20'000;
+    std::vector<Stretch> stretches;
+    for (std::uint64_t rows = 1 + random() % 2; rows > 0; --rows) {
+      const u128 high = random();
+      stretches.push_back({1 + k_of(exponent, (high << 64 | random()) >> (9 + random() % 100)), count});
+    }
+    const auto depth = static_cast<u32>(kPatternCount + 2 * (random() % 500));
+    expect_sieved(*runner, exponent, stretches, depth, random() % 2 == 0 ? 1 : 3);
+  }
+}
+
+TEST_P(MersenneSieve, SparesItsOwnPrimesAndSkipsTheExponent) {
+  const auto runner = make_runner(device());
+  // 23, 47, 167, 263 and 359 divide M11, M23, M83, M131 and M179.
+  for (const std::uint64_t exponent : {3, 11, 13, 23, 83, 131, 137, 139, 179}) {
+    expect_sieved(*runner, exponent, {{1, 2000}, {4, 2000}}, 100, 1);
+  }
+}
+
+TEST_P(MersenneSieve, HandlesTheEdgesOfWordsAndTiles) {
+  const auto runner = make_runner(device());
+  for (const std::uint64_t count : {1, 31, 32, 33, 511, 512, 8191, 8192, 8193, 16384}) {
+    expect_sieved(*runner, 189503747, {{24919647012941, count}}, 64, 1);
+  }
+}
+
+// Too long for trial division, so the rare witnesses of the deepest sieve are set against those of no sieve.
+TEST_P(MersenneSieve, KeepsEveryPrimeAtEachDepthAndTileSize) {
+  constexpr std::uint64_t kExponent = 1009;
+  const auto runner = make_runner(device());
+  const Repertoire offer = runner->repertoire();
+  const Stretch stretch{u128{kClassStride} << 30, testing::full_run() ? 400'000'000U : 4'300'000U};
+  const auto prime_witnesses = [&](u32 depth, u32 tile_size) {
+    std::vector<Residue> found = runner->run(kExponent, 10, {offer.kernels[0], depth, tile_size}, {&stretch, 1}, {});
+    std::erase_if(found, [&](const Residue& one) { return one.value % 1024 != 1 || !is_prime(candidate_of(kExponent, one.k)); });
+    std::ranges::sort(found);
+    return found;
+  };
+  const std::vector<Residue> expected = prime_witnesses(0, 1);
+  EXPECT_GT(expected.size(), 300);
+  for (const u32 tile_size : offer.tile_sizes) EXPECT_TRUE(prime_witnesses(kMaxModuli, tile_size) == expected) << tile_size;
+}
+
+TEST(MersenneSieveTables, StayBelowTheLimitOfSparedCandidates) {
+  EXPECT_LT(sieve_moduli(kMaxModuli).back().value, kSievePrimeLimit);
+}
+
+TEST_P(MersenneSieveSmall, TwoTilesWithBothKindsOfPrimes) {
+  expect_sieved(*make_runner(device()), 139, {{1, 24'600}}, 40, 3);
+}
+
+}  // namespace
+}  // namespace tercet::mersenne
