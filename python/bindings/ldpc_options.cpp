@@ -31,10 +31,8 @@ ldpc::DecoderOptions read_decoder_options(Keywords& keywords) {
   keywords.read("preset", preset);
   ldpc::DecoderOptions decoder;
   if (ldpc::find_word(preset, {"accurate", "fast"}) == 1) decoder = ldpc::DecoderOptions::fast();
-  keywords.read("rule", decoder.rule);
   keywords.read("schedule", decoder.schedule);
   keywords.read("layer_order", decoder.layer_order);
-  keywords.read("precision", decoder.precision);
   keywords.read("layout", decoder.layout);
   keywords.read("iterations", decoder.iterations);
   keywords.read("early_stop", decoder.early_stop);
@@ -44,6 +42,11 @@ ldpc::DecoderOptions read_decoder_options(Keywords& keywords) {
   keywords.read("llr_bits", decoder.llr_bits);
   keywords.read("message_bits", decoder.message_bits);
   keywords.read("llr_scale", decoder.llr_scale);
+  // As on the command line, these options imply the rule or precision that they belong to.
+  if (decoder.factor && decoder.rule == ldpc::Rule::oms) decoder.rule = ldpc::Rule::nms;
+  if (decoder.llr_bits || decoder.message_bits) decoder.precision = ldpc::Precision::i8;
+  keywords.read("rule", decoder.rule);
+  keywords.read("precision", decoder.precision);
   return decoder;
 }
 
