@@ -136,6 +136,7 @@ def test_a_fault_at_every_system_call(tercet, tmp_path, undisturbed, full, call,
         subprocess.run(
             [*strace, *tercet.command(*WORK, prepared(folder))],
             capture_output=True,
+            timeout=60,
             check=False,
         )
         tercet(*WORK, folder)

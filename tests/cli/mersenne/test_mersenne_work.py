@@ -1,3 +1,4 @@
+import fcntl
 import re
 import shutil
 import signal
@@ -342,6 +343,17 @@ def test_another_programs_lock_is_waited_for(tercet, tmp_path, locked):
         lock.unlink()
         process.communicate()
     assert outcomes(tmp_path) == [(11, 1, 6, ["23"]), (11, 6, 9, ["89"])]
+
+
+def test_the_lock_of_a_tercet_in_another_folder_holds_only_while_it_lives(tercet, tmp_path):
+    fill(tmp_path, "Factor=11,1,6\n")
+    with (tmp_path / "results.json.txt.lck").open("w") as lock:
+        print("tercet lock 1", file=lock, flush=True)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        process = tercet.start(*WORK)
+        read_until(process.stderr, "waiting")
+    process.communicate(timeout=60)
+    assert outcomes(tmp_path) == [(11, 1, 6, ["23"])]
 
 
 def test_work_that_arrives_meanwhile_is_kept_and_run(tercet, tmp_path):
