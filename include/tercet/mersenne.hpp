@@ -56,7 +56,7 @@ struct Status {
   Job job;
   std::uint32_t current_class = 0;  ///< The classes below it are done.
   double fraction_done = 0;         ///< Earlier runs included.
-  double seconds = 0;               ///< Since this run of the job began. The rate and forecasts rest on these.
+  double seconds = 0;               ///< Over which the rate was measured; the devices' start-up is left out.
   double ghz_days_per_day = 0;
   double seconds_left = 0;
   double seconds_of_later_stages = 0;  ///< In work(): for the rest of the line that this job is a stage of.

@@ -131,7 +131,7 @@ class Search::Run {
     const Status status{.job = state_.job,
                         .current_class = state_.next.class_number,
                         .fraction_done = taken_over + static_cast<double>(next_) / total,
-                        .seconds = seconds,
+                        .seconds = seconds - pace_start_seconds_,
                         .ghz_days_per_day = ghz_days_ * pieces_per_second / total * kSecondsPerDay,
                         .seconds_left = static_cast<double>(end_ - next_) / pieces_per_second};
     if (plan_.on_advance) plan_.on_advance(status, new_factors);

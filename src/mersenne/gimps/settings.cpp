@@ -12,6 +12,18 @@
 namespace tercet::mersenne {
 namespace {
 
+// Without its quotes, and without a comment. A comment's mark stands between blanks, so that "rig #2" stays whole.
+std::string_view bare_value(std::string_view value) {
+  for (const std::string_view word : split_words(value)) {
+    if (word != "#" && word != ";" && word != "//") continue;
+    value = value.substr(0, word.data() - value.data());
+    break;
+  }
+  value = trim(value);
+  const bool is_quoted = value.size() >= 2 && value.starts_with('"') && value.ends_with('"');
+  return is_quoted ? value.substr(1, value.size() - 2) : value;
+}
+
 class IniFile {
  public:
   IniFile(std::string_view text, std::string_view name, const Execution& execution)
@@ -21,7 +33,7 @@ class IniFile {
       ++number;
       const std::size_t equals = line.find('=');
       if (equals == std::string_view::npos) continue;
-      entries_.try_emplace(to_lower(trim(line.substr(0, equals))), Entry{trim(line.substr(equals + 1)), number});
+      entries_.try_emplace(to_lower(trim(line.substr(0, equals))), Entry{bare_value(line.substr(equals + 1)), number});
     }
   }
 

@@ -71,10 +71,10 @@ TEST(GimpsWorkFile, AnAdditionStartsOnItsOwnLine) {
 TEST(GimpsSettings, TheFirstLineWithAKeyCounts) {
   Listener listener;
   const Settings settings = parse_settings(
-      "\xEF\xBB\xBFV5UserID=ann lee\r\n# Stages=0\r\n stages = 1 # on\r\nStages=0\r\nComputerID=\r\nGPUSieveSize=x\r\n"
+      "\xEF\xBB\xBFV5UserID=\"ann #2\" # me\r\n# Stages=0\r\n stages = 1 # on\r\nStages=0\r\nComputerID=\r\nGPUSieveSize=x\r\n"
       "StopAfterFactor=2\r\nCheckpointDelay=5\r\nWorkFileAddDelay=0",
       "mfaktc.ini", listener.execution);
-  EXPECT_EQ(settings, (Settings{.user = "ann lee",
+  EXPECT_EQ(settings, (Settings{.user = "ann #2",
                                 .stages = Stages::every_level,
                                 .stop_after_factor = StopAfterFactor::after_class,
                                 .checkpoint_seconds = 5,
