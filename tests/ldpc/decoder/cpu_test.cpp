@@ -75,7 +75,7 @@ TEST_P(LdpcCpu, EveryRowDegreeAgreesWithTheReference) {
       const std::vector<float> expected = lane_posteriors(code, options, {.device = "reference"}, llrs);
       const std::vector<float> found = lane_posteriors(code, options, execution(), llrs);
       for (std::size_t i = 0; i < llrs.size(); ++i) {
-        ASSERT_NEAR(found[i], expected[i], rule == Rule::spa ? 1e-3 : 0) << i;
+        ASSERT_NEAR(found[i], expected[i], rule == Rule::spa ? 1e-3 + 1e-4 * std::abs(expected[i]) : 0) << i;
       }
     }
   }

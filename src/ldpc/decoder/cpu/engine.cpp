@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "ldpc/decoder/cpu/chain.hpp"
+#include "ldpc/decoder/cpu/transpose.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/simd.hpp"
 
@@ -224,18 +225,9 @@ class CpuEngine final : public FrameEngine {
     std::array<LlrRow, kChunkRows> rows{};
     for (std::uint32_t first = 0; first < n; first += kChunkRows) {
       const std::uint32_t count = std::min(kChunkRows, n - first);
-      for (std::size_t frame = 0; frame * n < llrs.size(); ++frame) {
-        const float* const from = &llrs[frame * n + first];
-#pragma GCC unroll 4
-        for (std::size_t i = 0; i < count; ++i) rows[i][frame] = from[i];
-      }
+      interleave_frames(llrs, n, first, std::span(rows).first(count));
       decoder_->quantise(first, std::span(rows).first(count), group_.data());
     }
-  }
-
-  static void unpack_lane(std::span<const LaneMask> decisions, std::uint32_t lane, std::uint8_t* bits) {
-#pragma GCC unroll 4
-    for (const LaneMask decision : decisions) *bits++ = (decision >> lane) & 1U;
   }
 
   /// Decodes the frames. A lane whose frame has finished takes the next before the next iteration.

@@ -156,8 +156,9 @@ class ByteFormat {
     }
   }
   static HWY_INLINE void accumulate(const Lane* message, Total* total) {
+    constexpr std::size_t kLanes = hn::MaxLanes(kSigned);
 #pragma GCC unroll 2
-    for (std::size_t i = 0; i < hn::MaxLanes(kSigned); i += hn::MaxLanes(kPairs)) {
+    for (std::size_t i = 0; i < kLanes; i += hn::MaxLanes(kPairs)) {
       Store(Load(kPairs, total + i) + PromoteTo(kPairs, Load(kHalfVector, message + i)), kPairs, total + i);
     }
   }

@@ -43,11 +43,12 @@ LaneGraph::LaneGraph(const Setup& setup) : columns(setup.graph.n()) {
 LaneMask unsatisfied_lanes(const LaneGraph& graph, const LaneMask* decisions, LaneMask lanes) {
   const std::uint32_t* column = graph.edge_columns.data();
   LaneMask satisfied = lanes;
-  for (const RowRun& run : graph.runs) {
-    for (std::uint32_t row = 0; row < run.rows && satisfied != 0; ++row, column += run.degree) {
+  for (const RowRun run : graph.runs) {
+    const std::size_t degree = run.degree;
+    for (std::uint32_t row = 0; row < run.rows && satisfied != 0; ++row, column += degree) {
       LaneMask parity = 0;
 #pragma GCC unroll 8
-      for (std::uint32_t j = 0; j < run.degree; ++j) parity ^= decisions[column[j]];
+      for (std::size_t j = 0; j < degree; ++j) parity ^= decisions[column[j]];
       satisfied &= ~parity;
     }
   }

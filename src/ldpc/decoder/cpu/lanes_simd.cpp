@@ -75,6 +75,9 @@ class VectorDecoder final : public LaneDecoder {
 
   void begin(const Arithmetic& arithmetic) override {
     arithmetic_ = arithmetic;
+    for (int value = -128; value < 128; ++value) {
+      byte_llrs_[static_cast<std::uint8_t>(value)] = static_cast<float>(value) / arithmetic.llr_scale;
+    }
     update_rows_ = flooding_ ? choose_kernel<Format, Schedule::flooding>(rule_, arithmetic)
                              : choose_kernel<Format, Schedule::layered>(rule_, arithmetic);
   }
@@ -132,9 +135,13 @@ class VectorDecoder final : public LaneDecoder {
   }
 
   void posteriors(std::uint32_t lane, std::span<float> llrs) const override {
-    const float scale = arithmetic_.llr_scale;
+    const Lane* const from = posteriors_.data() + lane;
     for (std::size_t column = 0; column < llrs.size(); ++column) {
-      llrs[column] = static_cast<float>(posteriors_[column * kLanes + lane]) / scale;
+      if constexpr (std::is_same_v<Lane, float>) {
+        llrs[column] = from[column * kLanes];
+      } else {
+        llrs[column] = byte_llrs_[static_cast<std::uint8_t>(from[column * kLanes])];
+      }
     }
   }
 
@@ -170,6 +177,7 @@ class VectorDecoder final : public LaneDecoder {
   Rule rule_;
   void (*update_rows_)(const Format&, const LaneGraph&, Cursor<Format>) = nullptr;
   Arithmetic arithmetic_;
+  std::array<float, 256> byte_llrs_{};  ///< What each i8 posterior stands for.
   AlignedVector<Lane> inputs_, posteriors_, messages_, seen_, room_;
   AlignedVector<Total> totals_;
 };

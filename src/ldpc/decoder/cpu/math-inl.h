@@ -63,7 +63,7 @@ HWY_INLINE Floats polynomial([[maybe_unused]] Floats x, float lowest, Higher... 
   }
 }
 
-/// Min for floats that are not negative. As integers they keep their order, and leave the multipliers' ports free.
+/// Min for floats that are not both negative. As integers they keep their order, and leave the multipliers' ports free.
 HWY_INLINE Floats least_of(Floats a, Floats b) { return BitCast(kFloats, Min(BitCast(kInts, a), BitCast(kInts, b))); }
 
 /// exp(-min(x, 86.5)), which is never subnormal, by a polynomial of degree 3 or 4.

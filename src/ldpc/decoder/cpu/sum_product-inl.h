@@ -69,17 +69,16 @@ HWY_NOINLINE void combine_odds(const Row row, std::uint32_t rows, OddsEdge* edge
   }
 }
 
-/// max(ln x, 0) for a positive, normal x, to within 5 * 10^-5.
-/// Gives: exactly 0 within a few last places of 1, which is where rounding leaves the odds of an erasure.
+/// ln x for a positive, normal x, to within 10^-4 and 3 * 10^-6 of itself.
+/// Gives: exactly 0 within 16 last places of 1, which is where rounding leaves the odds of an erasure.
 HWY_INLINE Floats rough_log(Floats x) {
-  // With x = 2^e (1 + f), x's bits are (127 + e + f) 2^23. The polynomial is ln(1 + f) - f ln 2, less that bias.
-  constexpr float kUnit = 0x1p-23F;
-  constexpr float kLn2 = 0.693147181F;
+  // With x = 2^e (1 + f), x's bits are (127 + e + f) 2^23, and the polynomial is ln(1 + f) - f ln 2 less that bias.
+  // Near x = 1 both terms round to the bias, and kLn2 is short enough that they then cancel exactly.
+  constexpr float kLn2 = 0x1.62E4p-1F;
   const Floats f = ConvertTo(kFloats, And(BitCast(kInts, x), Set(kInts, (1 << 23) - 1)));
-  const Floats rest = polynomial(f, -127 * kLn2 - 0x1p-16F, 0.306313548F * kUnit, -0.491508186F * 0x1p-46F,
-                                 0.288076126F * 0x1p-69F, -0.134176408F * 0x1p-92F, 0.0312949201F * 0x1p-115F);
-  const Floats logarithm = fused(ConvertTo(kFloats, BitCast(kInts, x)), all(kLn2 * kUnit), rest);
-  return BitCast(kFloats, Max(BitCast(kInts, logarithm), Zero(kInts)));
+  const Floats rest = polynomial(f, -127 * kLn2, 0.304101503F * 0x1p-23F, -0.469804017F * 0x1p-46F,
+                                 0.22263115F * 0x1p-69F, -0.056928636F * 0x1p-92F);
+  return fused(ConvertTo(kFloats, BitCast(kInts, x)), all(kLn2 * 0x1p-23F), rest);
 }
 
 /// Takes each of LaneGraph::runs, whose rows are then few and independent, in three passes: into odds, along the rows,
