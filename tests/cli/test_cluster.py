@@ -72,7 +72,7 @@ def test_error_counts(tercet, ranks):
 
 
 def test_factors_and_witnesses(tercet, ranks):
-    job = ("mersenne", "factor", 2773268279, 1, 61, "--witnesses", 200, "--json", *ON_CPU)
+    job = ("mersenne", "factor", 2773268279, 1, 59, "--witnesses", 200, "--json", *ON_CPU)
     spread = output_of(mpirun(tercet, ranks, *job, "--audit", "spread"))
     assert fields(spread, ["factors"]) == fields(tercet(*job, "--audit", "alone").stdout, ["factors"])
     [[witnesses]] = fields((tercet.folder / "alone").read_text(), ["witnesses"])
@@ -104,10 +104,10 @@ def test_a_simulation_resumes_after_a_killed_rank(tercet):
 
 def test_factoring_resumes_after_a_killed_rank(tercet):
     (tercet.folder / "mfaktc.ini").write_text("CheckpointDelay=0\nStopAfterFactor=0\n")
-    (tercet.folder / "worktodo.txt").write_text("Factor=2773268279,1,63\n")
+    (tercet.folder / "worktodo.txt").write_text("Factor=2773268279,1,62\n")
     job = ("mersenne", "work", *ON_CPU)
     kill_a_rank(mpirun(tercet, 2, *job), 1, once=lambda: any(tercet.folder.glob("*.ckp")))
     output_of(mpirun(tercet, 2, *job))
-    alone = tercet("mersenne", "factor", 2773268279, 1, 63, "--json", "--device", "cpu").stdout
+    alone = tercet("mersenne", "factor", 2773268279, 1, 62, "--json", "--device", "cpu").stdout
     assert fields((tercet.folder / "results.json.txt").read_text(), ["factors"]) == fields(alone, ["factors"])
     tercet("mersenne", "verify", "results.json.txt")

@@ -85,7 +85,7 @@ def test_simulation_gives_records_for_pandas():
 
 
 def test_other_links():
-    (nr,) = ldpc.simulate("nr", esn0=-5, info_bits=100, sent_bits=300, modulation="qam16", frames=10)
+    (nr,) = ldpc.simulate("nr", esn0=-5, info_bits=100, sent_bits=300, modulation="16qam", frames=10)
     (erasures,) = ldpc.simulate(HAMMING, probability=0.01, channel="bec", frames=100)
     assert (nr["frame_errors"], erasures["frame_errors"], erasures["frames"]) == (10, 0, 100)
 

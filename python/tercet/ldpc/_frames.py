@@ -16,7 +16,8 @@ class Frames:
 
     def __init__(self, array: object, dtype: str, length: int, what: str) -> None:
         source: Any = array
-        kind, self._device = source.__dlpack_device__() if hasattr(source, "__dlpack_device__") else (None, 0)
+        kind, index = source.__dlpack_device__() if hasattr(source, "__dlpack_device__") else (0, 0)
+        self._device: int = index
         self._framework = None
         if kind == _DLPACK_CUDA:
             if not str(source.dtype).endswith(dtype):

@@ -23,8 +23,8 @@ class DecoderOptions(TypedDict, total=False):
 
 
 class SimulationOptions(DecoderOptions, total=False):
-    modulation: str
-    demapper: str
+    modulation: Literal["bpsk", "qpsk", "8psk", "16apsk", "32apsk", "16qam", "64qam", "256qam", "1024qam"]
+    demapper: Literal["exact", "max-log"]
     channel: Literal["awgn", "rayleigh", "bsc", "bec"]
     fading_block: int
     info_bits: int
