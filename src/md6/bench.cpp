@@ -164,6 +164,7 @@ void bench_rates(const Device& device, const Execution& execution, const Report&
 }
 
 void bench_file(const std::filesystem::path& path, const Execution& execution, const Report& report) {
+  if (!regular_file_size(path)) throw InputError(path.string() + ": not a regular file");
   const double seconds = median_seconds(kSecondsForRate, [&] { hash_file(path, {}, execution); });
   const auto bytes = static_cast<double>(regular_file_size(path).value_or(0));
   report({"md6 cached file", execution.device, 1e-9 * bytes / seconds, "GB/s",

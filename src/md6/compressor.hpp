@@ -33,9 +33,6 @@ struct ReducedPieces {
   std::string chunks;
 };
 
-/// The longest run of pieces for Compressor::reduce_pieces(), in units of its capacity.
-inline constexpr std::uint64_t kSlicesInRun = 8;
-
 /// Serves one thread at a time. Inputs are padded with zeros as far as their last node needs.
 class Compressor {
  public:
@@ -43,6 +40,8 @@ class Compressor {
 
   /// The most input that a call takes at once: whole pieces.
   [[nodiscard]] virtual std::size_t capacity() const = 0;
+  /// The most pieces for reduce_pieces().
+  [[nodiscard]] virtual std::uint64_t longest_run() const = 0;
   /// How much input is worth gathering for a call: whole nodes of either mode, up to capacity().
   [[nodiscard]] virtual std::size_t gather_bytes() const = 0;
 

@@ -97,10 +97,10 @@ Digest hash_file(const std::filesystem::path& path, const Parameters& parameters
   const auto file = std::make_shared<InputFile>(path);
   Job job(config, execution, home, file->stamp() ? file->stamp()->size : 0);
   Tree tree(config);
-  const auto buffer = std::make_unique_for_overwrite<std::array<char, kPieceBytes>>();
+  const auto buffer = std::make_unique_for_overwrite<ReadBuffer<kPieceBytes>>();
   const auto add_whole_piece = [&] {
-    const std::size_t count = file->read(*buffer, execution.stop);
-    job.add_here(tree, {buffer->data(), count});
+    const std::size_t count = file->read(buffer->bytes, execution.stop);
+    job.add_here(tree, {buffer->bytes.data(), count});
     return count == kPieceBytes;
   };
 

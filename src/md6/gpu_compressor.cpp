@@ -9,7 +9,11 @@
 namespace tercet::md6 {
 namespace {
 
+// A file is read and copied by slices, its leaves are compressed by bundles of them, and the rest of the levels by
+// runs. The driver serves one thread at a time, so on an H200 shorter slices or runs lose a tenth of the rate or more.
 constexpr std::size_t kSliceBytes = 4 * kPieceBytes;
+constexpr std::size_t kBundleBytes = 4 * kSliceBytes;
+constexpr std::size_t kLongestRunBytes = 6 * kBundleBytes;
 
 /// Up to this many nodes for each multiprocessor, the cooperative kernel ends first (H200; docs/performance.md).
 constexpr std::uint64_t kCooperativeNodes = 48;
@@ -32,6 +36,8 @@ GpuCompressor::GpuCompressor(Gpu& gpu)
 
 std::size_t GpuCompressor::capacity() const { return kSliceBytes; }
 
+std::uint64_t GpuCompressor::longest_run() const { return kLongestRunBytes / kPieceBytes; }
+
 std::string GpuCompressor::reduce(const Config& config, std::span<const Md6Row> rows, std::string_view input) {
   reserve(input_, kSliceBytes);
   upload(0, input, rows.front().count * kBlockBytes, staging().data());
@@ -40,20 +46,38 @@ std::string GpuCompressor::reduce(const Config& config, std::span<const Md6Row> 
 
 ReducedPieces GpuCompressor::reduce_pieces(const Config& config, PieceRange pieces, const SliceReader& read) {
   const std::size_t wanted = pieces.size() * kPieceBytes;
-  reserve(input_, wanted <= kSliceBytes ? kSliceBytes : std::max(wanted, kSlicesInRun * kSliceBytes));
-  std::size_t filled = 0;
-  for (std::size_t slice = 0; filled < wanted; ++slice) {
-    const std::span<char> buffer = staging(slice % 2).first(std::min(kSliceBytes, wanted - filled));
-    const std::string_view bytes = read(pieces.first * kPieceBytes + filled, buffer);
-    if (bytes.data() != buffer.data()) bytes.copy(buffer.data(), bytes.size());
-    if (slice > 0) stream_->wait();  // the other slice is copied before the next read overwrites it
-    upload(filled, {buffer.data(), bytes.size()}, divide_up(bytes.size(), kBlockBytes) * kBlockBytes, buffer.data());
-    filled += bytes.size();
+  const std::size_t room = wanted <= kSliceBytes ? kSliceBytes : kLongestRunBytes;  // so that they grow only once
+  reserve(input_, std::min(room, kBundleBytes));
+  reserve(spare_, room / 4);
+  reserve(chunks_[0], room / 16);
+  reserve(chunks_[1], room / 64);
+  std::size_t done = 0;
+  for (bool more = true; more && done < wanted;) {
+    const std::size_t asked = std::min(kBundleBytes, wanted - done);
+    const std::size_t found = upload_slices(read, pieces.first * kPieceBytes + done, asked);
+    if (found == 0) break;
+    const Md6Row leaves = config.piece_rows(pieces.first + done / kPieceBytes, found).front();
+    queue_rows(config, {&leaves, 1}, {&input_}, Place{&spare_, done / 4});
+    done += found;
+    more = found == asked;
+  }
+  if (done == 0) return {};
+  const std::vector<Md6Row> rows = config.piece_rows(pieces.first, done);
+  return {done, download(queue_rows(config, std::span(rows).subspan(1), {&spare_}), rows.back().count * kChunkBytes)};
+}
+
+std::size_t GpuCompressor::upload_slices(const SliceReader& read, std::uint64_t offset, std::size_t byte_count) {
+  static_assert(kBundleBytes % (2 * kSliceBytes) == 0, "the next bundle starts with the slice that is free");
+  std::size_t done = 0;
+  for (std::size_t slice = 0; done < byte_count; ++slice) {
+    const std::span<char> buffer = staging(slice % 2).first(std::min(kSliceBytes, byte_count - done));
+    const std::string_view bytes = read(offset + done, buffer);
+    stream_->wait();  // the other slice is copied before the next read overwrites it
+    upload(done, bytes, divide_up(bytes.size(), kBlockBytes) * kBlockBytes, buffer.data());
+    done += bytes.size();
     if (bytes.size() < buffer.size()) break;
   }
-  if (filled == 0) return {};
-  const std::vector<Md6Row> rows = config.piece_rows(pieces.first, filled);
-  return {filled, download(queue_rows(config, rows, {&input_}), rows.back().count * kChunkBytes)};
+  return done;
 }
 
 std::string GpuCompressor::chain(const Config& config, const Md6Row& row, std::string_view chunk,

@@ -20,6 +20,7 @@ class GpuCompressor final : public Compressor {
   explicit GpuCompressor(Gpu& gpu);
 
   [[nodiscard]] std::size_t capacity() const override;
+  [[nodiscard]] std::uint64_t longest_run() const override;
   [[nodiscard]] std::size_t gather_bytes() const override { return 3 * kPieceBytes / 2; }
   std::string reduce(const Config& config, std::span<const Md6Row> rows, std::string_view input) override;
   ReducedPieces reduce_pieces(const Config& config, PieceRange pieces, const SliceReader& read) override;
@@ -33,7 +34,7 @@ class GpuCompressor final : public Compressor {
   /// Queues reduce(), with 5/16 of the input's size as scratch memory. Returns the place of the chunks. That is
   /// `output` if there is one, where zeros then follow them to the end of a block.
   Place queue_rows(const Config& config, std::span<const Md6Row> rows, Place input, std::optional<Place> output = {});
-  /// A buffer that none of the above writes to unasked.
+  /// A buffer that those two leave alone, unless it is their `output`.
   const Buffer& spare(std::size_t byte_count);
   std::string download(Place from, std::size_t byte_count);
   void wait() { stream_->wait(); }
@@ -47,6 +48,8 @@ class GpuCompressor final : public Compressor {
   void reserve(Buffer& buffer, std::size_t byte_count);
   /// Queues a copy to input_, padded with zeros, by way of `staged`.
   void upload(std::size_t offset, std::string_view bytes, std::size_t padded_size, char* staged);
+  /// Reads up to a bundle and queues its copy to input_. Returns the count of bytes.
+  std::size_t upload_slices(const SliceReader& read, std::uint64_t offset, std::size_t byte_count);
   void launch(const Kernel& kernel, const Config& config, const Md6Row& row, Place input, Place output,
               const Buffer& list = {}, std::uint32_t first_listed = 0);
   [[nodiscard]] const Kernel& kernel_for(const Config& config, std::uint64_t node_count) const;

@@ -5,6 +5,7 @@
 #include "md6/compress_simd.hpp"
 #include "md6/compressor.hpp"
 #include "md6/reference.hpp"
+#include "runtime/input_file.hpp"
 
 namespace tercet::md6 {
 namespace {
@@ -21,6 +22,7 @@ class HostCompressor final : public Compressor {
   explicit HostCompressor(Backend backend) : compress_(backend == Backend::cpu ? compress_simd : compress_plainly) {}
 
   [[nodiscard]] std::size_t capacity() const override { return kPieceBytes; }
+  [[nodiscard]] std::uint64_t longest_run() const override { return 8; }
   [[nodiscard]] std::size_t gather_bytes() const override { return 48 * kBlockBytes; }
 
   std::string reduce(const Config& config, std::span<const Md6Row> rows, std::string_view input) override {
@@ -38,10 +40,10 @@ class HostCompressor final : public Compressor {
   }
 
   ReducedPieces reduce_pieces(const Config& config, PieceRange pieces, const SliceReader& read) override {
-    if (!staging_) staging_ = std::make_unique_for_overwrite<Staging>();
+    if (!staging_) staging_ = std::make_unique_for_overwrite<ReadBuffer<kPieceBytes>>();
     ReducedPieces reduced;
     for (std::uint64_t piece = pieces.first; piece < pieces.end; ++piece) {
-      const std::string_view input = read(piece * kPieceBytes, *staging_);
+      const std::string_view input = read(piece * kPieceBytes, staging_->bytes);
       if (!input.empty()) reduced.chunks += reduce(config, config.piece_rows(piece, input.size()), input);
       reduced.byte_count += input.size();
       if (input.size() < kPieceBytes) break;
@@ -73,8 +75,6 @@ class HostCompressor final : public Compressor {
   }
 
  private:
-  using Staging = std::array<char, kPieceBytes>;
-
   template <class Describe>
   void compress_each(const Config& config, std::size_t count, const Describe& describe) const {
     std::array<Compression, 64> group;  // NOLINT(*-member-init): filled as far as it is used
@@ -86,7 +86,7 @@ class HostCompressor final : public Compressor {
   }
 
   decltype(&compress_simd) compress_;
-  std::unique_ptr<Staging> staging_;
+  std::unique_ptr<ReadBuffer<kPieceBytes>> staging_;
 };
 
 }  // namespace

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <ctime>
 #include <thread>
+#include <utility>
 
+#include "runtime/cluster.hpp"
 #include "runtime/simd.hpp"
 #include "runtime/text.hpp"
 
@@ -21,7 +24,12 @@ double core_rate() {
   return simd_target() == SimdTarget::avx2 ? 0.8e9 : 0.3e9;
 }
 
-/// Sixteen threads that read from the page cache fill the fastest bus. Each holds 25 MiB of buffers.
+/// What each thread hashes before "auto" weighs a GPU: 32 MiB, or some tens of milliseconds.
+constexpr std::uint64_t kTrialPieces = 64;
+/// Threads that are busy for less than this share of the time wait for the disk, and so would a GPU.
+constexpr double kLeastBusy = 0.7;
+
+/// Sixteen threads that read from the page cache fill the fastest bus. Each holds 28 MiB of buffers.
 constexpr int kMaxGpuWorkers = 16;
 
 /// What the workers of a process share.
@@ -36,13 +44,11 @@ class PieceWorker final : public Worker {
   PieceWorker(std::shared_ptr<PieceTeam> team, Device device, int threads, int index)
       : team_(std::move(team)), device_(std::move(device)), threads_(threads), index_(index) {}
 
-  Appetite begin(std::string_view task) override {
+  Appetite begin(std::string_view /*task*/) override {
     compressor_ = make_compressor(device_);
     const std::uint64_t slice = compressor_->capacity() / kPieceBytes;
-    // Long runs cost the least. Short ones let all threads end together, and keep a slow disk's reads in order.
-    const std::uint64_t fair_slices = Unpacker(task).next<std::uint64_t>() / slice / threads_ / 16;
-    const std::uint64_t slices = team_->source.seekable ? std::clamp<std::uint64_t>(fair_slices, 1, kSlicesInRun) : 1;
-    return {.least = slice, .most = slice * slices, .seconds = 0.01};
+    // On a slow disk the pace keeps the runs at one slice, and so the reads in order.
+    return {.least = slice, .most = team_->source.seekable ? compressor_->longest_run() : slice, .seconds = 0.02};
   }
 
   Bytes run(PieceRange pieces, const std::stop_token& stop) override {
@@ -94,8 +100,9 @@ WorkerFactory piece_workers(const Config& config, const PieceSource& source) {
   team->source = source;
   return [team](const Device& device, int threads) {
     Workers workers;
-    for (int i = 0; i < worker_count(device, threads); ++i)
+    for (int i = 0; i < worker_count(device, threads); ++i) {
       workers.push_back(std::make_unique<PieceWorker>(team, device, threads, i));
+    }
     return workers;
   };
 }
@@ -159,16 +166,41 @@ void Job::add_here(Tree& tree, std::string_view bytes) {
 std::uint64_t Job::add_pieces(Tree& tree, PieceRange pieces, const PieceSource& source) {
   // A pipe is too slow, and too uncertain in length, to repay a GPU's start.
   const double byte_count = source.seekable ? static_cast<double>(pieces.size()) * kPieceBytes : 0;
+  const int threads = thread_count(execution_);
   Execution execution = execution_;
-  execution.threads = static_cast<int>(std::min<std::uint64_t>(thread_count(execution_), pieces.size()));
-  if (execution.threads == thread_count(execution_))
-    execution.threads = execution_.threads;  // other ranks count their own
-  const CrewPlan plan{.make_workers = piece_workers(config_, source),
-                      .workload = workload_of(config_, byte_count, thread_count(execution)),
-                      .remote = source.remote};
+  if (std::cmp_less(pieces.size(), threads)) execution.threads = static_cast<int>(pieces.size());
+  Workload workload = workload_of(config_, byte_count, threads);
+  const PieceRange trial{pieces.first, pieces.first + kTrialPieces * threads};
+  const bool is_ours_to_choose =
+      equal_ignoring_case(trim(execution.device), "auto") && Cluster::of_this_thread() == nullptr;
+  if (!is_ours_to_choose || !source.seekable || pieces.size() < 8 * trial.size())
+    return run_crew(tree, pieces, source, execution, workload);
+
+  // Cores and disks differ too much for a forecast, so the CPU is timed on the start of a long message.
+  execution.device = "cpu";
+  const Stopwatch wall;
+  const std::clock_t start = std::clock();
+  const std::uint64_t added = run_crew(tree, trial, source, execution, workload);
+  if (added < trial.size() * kPieceBytes) return added;
+  const double busy_cores = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / wall.seconds();
+  const PieceRange rest{trial.end, pieces.end};
+  workload.core_seconds =
+      threads * wall.seconds() * static_cast<double>(rest.size()) / static_cast<double>(trial.size());
+  if (busy_cores > kLeastBusy * threads) {
+    // The CPU goes on beside the GPU, so one that is slow, or slow to start, costs little.
+    const Device quickest = select_devices({.threads = threads}, workload).front();
+    if (quickest.is_gpu) execution.device = "cpu," + quickest.id;
+  }
+  if (execution.device == "cpu") execution.on_message = nullptr;  // nothing new to tell
+  return added + run_crew(tree, rest, source, execution, workload);
+}
+
+std::uint64_t Job::run_crew(Tree& tree, PieceRange pieces, const PieceSource& source, const Execution& execution,
+                            const Workload& workload) {
+  const CrewPlan plan{.make_workers = piece_workers(config_, source), .workload = workload, .remote = source.remote};
   had_crew_ = true;
   std::uint64_t added = 0;
-  const Outcome outcome = Crew(execution, plan).run(pack(pieces.size()), pieces, [&](const PieceResult& result) {
+  const Outcome outcome = Crew(execution, plan).run({}, pieces, [&](const PieceResult& result) {
     const auto byte_count = Unpacker(result.bytes).next<std::uint64_t>();
     tree.add_pieces(result.bytes.substr(sizeof byte_count), *home_);
     added += byte_count;

@@ -58,6 +58,9 @@ class Job {
   void announce_home() const;
 
  private:
+  std::uint64_t run_crew(Tree& tree, PieceRange pieces, const PieceSource& source, const Execution& execution,
+                         const Workload& workload);
+
   Config config_;
   const Execution& execution_;
   Device home_device_;

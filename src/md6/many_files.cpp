@@ -36,12 +36,12 @@ class SmallFileWorker final : public Worker {
     for (std::size_t next = 0; next < files.size() && !stop.stop_requested();) {
       std::vector<Message> messages;
       std::vector<std::size_t> places;
-      for (std::span<char> room = *buffer_; next < files.size() && room.size() > kSmallFileBytes; ++next) {
+      for (std::span<char> room = buffer_->bytes; next < files.size() && room.size() > kSmallFileBytes; ++next) {
         const std::optional<std::size_t> size = read_if_small(paths_[pieces.first + next], room);
         if (!size) continue;
         messages.emplace_back(room.data(), *size);
         places.push_back(next);
-        room = room.subspan(*size);
+        room = room.subspan(divide_up(*size, Room::kAlignment) * Room::kAlignment);
       }
       const std::vector<Digest> digests = hash_together(config_, messages, *compressor_);
       for (std::size_t i = 0; i < places.size(); ++i) files[places[i]] = {digests[i], messages[i].bit_count() / 8};
@@ -50,7 +50,7 @@ class SmallFileWorker final : public Worker {
   }
 
  private:
-  using ReadBuffer = std::array<char, kSmallFileBytes + kPieceBytes / 2>;
+  using Room = ReadBuffer<kSmallFileBytes + kPieceBytes / 2>;
 
   /// Opens only regular files: opening a pipe would disturb its writer.
   static std::optional<std::size_t> read_if_small(const std::filesystem::path& path, std::span<char> room) {
@@ -71,7 +71,7 @@ class SmallFileWorker final : public Worker {
   Paths paths_;
   Device device_;
   std::shared_ptr<Compressor> compressor_;
-  std::unique_ptr<ReadBuffer> buffer_ = std::make_unique_for_overwrite<ReadBuffer>();
+  std::unique_ptr<Room> buffer_ = std::make_unique_for_overwrite<Room>();
 };
 
 class FileSequence {

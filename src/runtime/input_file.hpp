@@ -2,6 +2,7 @@
 // It is never mapped, so a file that shrinks is an error and not a SIGBUS.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -19,6 +20,14 @@ struct FileStamp {
   std::int64_t modified_ns = 0;
 
   bool operator==(const FileStamp&) const = default;
+};
+
+/// A buffer to read into. Its alignment matters: on Zen 3 the system copies four times more slowly to an address 16
+/// bytes into a page, which is where malloc puts a large block.
+template <std::size_t kSize>
+struct ReadBuffer {
+  static constexpr std::size_t kAlignment = 64;
+  alignas(kAlignment) std::array<char, kSize> bytes;
 };
 
 class InputFile {

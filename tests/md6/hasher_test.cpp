@@ -100,15 +100,16 @@ TEST_P(Md6Memory, SharesAMessageWithTheCpu) {
 }
 
 TEST_P(Md6Memory, LongRunsOfSlices) {
-  const std::string bytes = test_pattern(13 * kPieceBytes + 5);
+  const std::string bytes = test_pattern(40 * kPieceBytes + 5);
   const auto read = [&](std::uint64_t offset, std::span<char> buffer) {
     return std::string_view(bytes).substr(offset, buffer.size());
   };
   const Config config(quick());
   const std::shared_ptr<Compressor> compressor = make_compressor(device());
   Tree tree(config);
-  for (const PieceRange pieces : {PieceRange{0, 1}, PieceRange{1, 7}, PieceRange{7, 15}}) {
-    tree.add_pieces(compressor->reduce_pieces(config, pieces, read).chunks, *compressor);
+  const std::uint64_t run = std::min<std::uint64_t>(compressor->longest_run(), 22);
+  for (std::uint64_t first = 0; first * kPieceBytes < bytes.size(); first += run) {
+    tree.add_pieces(compressor->reduce_pieces(config, {first, first + run}, read).chunks, *compressor);
   }
   EXPECT_EQ(std::move(tree).finish(*compressor), hash(bytes, quick()));
 }

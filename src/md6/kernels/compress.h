@@ -32,8 +32,9 @@ DEVICE_FN u32 md6_left_shift(u32 step) { return md6_distance(0x0b1809100f091b0fU
 
 #define MD6_FIRST_ROUND_CONSTANT 0x0123456789abcdefUL
 #define MD6_ROUND_CONSTANT_MASK 0x7311c2812425cfa0UL
+// The halves of the rotation stand apart, or they would become an LLVM intrinsic that Oclgrind cannot run.
 DEVICE_FN u64 md6_next_round_constant(u64 previous) {
-  return ((previous << 1) | (previous >> 63)) ^ (previous & MD6_ROUND_CONSTANT_MASK);
+  return previous << 1 ^ (previous & MD6_ROUND_CONSTANT_MASK) ^ previous >> 63;
 }
 
 // What all compressions of a hash have in common.

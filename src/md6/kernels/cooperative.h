@@ -20,12 +20,11 @@ DEVICE_FN u32 slot_of(u32 word, u32 indexing) {
 
 // Puts the 25 words that precede the block into the array.
 DEVICE_FN void load_header(LOCAL u64* words, Md6Setup setup, Md6Node node, u32 step) {
-  if (step < 15) words[step] = kMd6Q[step];
-  UNROLL
-  for (u32 i = 0; i < 8; ++i) {
-    if (step == i) words[15 + i] = setup.key[i];  // a run-time index would move `setup` to slow memory
-  }
-  if (step == 15) {
+  if (step < 15) {
+    words[step] = kMd6Q[step];
+  } else {
+    UNROLL  // a run-time index would move `setup` to slow memory
+    for (u32 i = 0; i < 8; ++i) words[15 + i] = setup.key[i];
     words[23] = node.id;
     words[24] = node.control;
   }

@@ -71,8 +71,9 @@ DEVICE_FN SplitWord round_in_ring(SplitWord* ring, u32 turn, SplitWord round_con
 #undef FEEDBACK
 #undef TAP
   }
+  // md6_next_round_constant() for a split word.
   const SplitWord mask = split_constant(MD6_ROUND_CONSTANT_MASK);
-  const SplitWord next = {(round_constant.odd << 1 | round_constant.odd >> 31) ^ (round_constant.even & mask.even),
+  const SplitWord next = {round_constant.odd << 1 ^ (round_constant.even & mask.even) ^ round_constant.odd >> 31,
                           round_constant.even ^ (round_constant.odd & mask.odd)};
   return next;
 }
