@@ -64,7 +64,8 @@ struct DecoderOptions {
 
   std::optional<int> llr_bits;      ///< i8: width of the input LLRs, 2 to 8.
   std::optional<int> message_bits;  ///< i8: width of the checks' messages, 2 to 7. Posteriors have 8 bits.
-  /// i8: steps for one unit of LLR. By default a simulation fits it to each point, and a Decoder takes 4.
+  /// i8: steps for one unit of LLR. By default a simulation fits it to each point, and a Decoder spans LLRs of up to
+  /// 8, which is a scale of 4 at the default widths.
   std::optional<double> llr_scale;
 
   Layout layout = Layout::tuned;

@@ -37,8 +37,9 @@ void add_decoder_options(Command& command, DecoderFlags& flags) {
            command.option("--clip", "X", rest.clip, "f32, f16: the largest LLR and message (default 64 for spa)"),
            command.option("--llr-bits", "N", rest.llr_bits, "i8: width of the input LLRs, 2 to 8 (default 6)"),
            command.option("--message-bits", "N", rest.message_bits, "i8: width of the messages, 2 to 7 (default 7)"),
-           command.option("--llr-scale", "X", rest.llr_scale,
-                          "i8: steps for one unit of LLR (default: sim fits it to each point, decode takes 4)"),
+           command.option(
+               "--llr-scale", "X", rest.llr_scale,
+               "i8: steps for one unit of LLR (default: sim fits it to each point, decode spans LLRs of up to 8)"),
            command.choice("--layout", rest.layout, named_values<ldpc::Layout>(),
                           "Flooding spa on CUDA or OpenCL: force a work-item for each node, or for each edge"),
        }) {

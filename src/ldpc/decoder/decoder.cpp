@@ -124,6 +124,16 @@ struct Decoder::State {
     }
   }
 
+  void warn_of_clipping(const Arithmetic& arithmetic) const {
+    const float largest = arithmetic.llr_limit / arithmetic.llr_scale;
+    const std::span<const float> sample = batch.llrs.first(std::min<std::size_t>(batch.llrs.size(), 1 << 20));
+    const auto finite = std::ranges::count_if(sample, [](float llr) { return std::isfinite(llr); });
+    const auto clipped = finite - std::ranges::count_if(sample, [&](float llr) { return std::abs(llr) <= largest; });
+    if (4 * clipped <= 3 * finite) return;
+    execution.say(Severity::warning, fmt::format("{}% of the LLRs are clipped to {:g}: lower llr-scale, or use f32",
+                                                 100 * clipped / finite, largest));
+  }
+
   /// The first batch chooses the devices, which then stay, and with them the bits that given LLRs decode to.
   void hire_crew(std::size_t frames) {
     Workload workload = forecast(code, options, static_cast<double>(frames));
@@ -141,6 +151,7 @@ struct Decoder::State {
     crew =
         std::make_unique<Crew>(execution, CrewPlan{.make_workers = make_workers, .workload = workload, .remote = {}});
     execution.say(Severity::detail, describe(setup->options));
+    if (setup->options.precision == Precision::i8) warn_of_clipping(make_arithmetic(setup->options));
   }
 };
 

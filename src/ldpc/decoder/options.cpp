@@ -63,6 +63,15 @@ void settle_clip(DecoderOptions& options, std::uint32_t column_degree) {
 
 float largest_in_bits(std::optional<int> bits) { return static_cast<float>((1 << (bits.value_or(1) - 1)) - 1); }
 
+/// Layered, a saturated posterior that one check opposes settles at 127 - limit, and so gives the others 127 - 2 *
+/// limit. Were that below the limit, their messages would shrink in turn, and a decoded NR frame would fall apart
+/// again.
+float fixed_message_limit(const DecoderOptions& options) {
+  constexpr float kThirdOfPosterior = 42;
+  const float limit = largest_in_bits(options.message_bits);
+  return options.schedule == Schedule::layered ? std::min(limit, kThirdOfPosterior) : limit;
+}
+
 }  // namespace
 
 DecoderOptions DecoderOptions::fast() {
@@ -113,17 +122,23 @@ DecoderOptions resolve_options(const Code& code, DecoderOptions options, bool on
   return options;
 }
 
-Arithmetic make_arithmetic(const DecoderOptions& options, double fitted_scale) {
+double input_steps(const DecoderOptions& options) {
+  // A corrected message must be able to outweigh an input, and a posterior needs two bits more than an input.
+  return std::min({largest_in_bits(options.llr_bits), std::ceil(0.73F * fixed_message_limit(options)), 31.0F});
+}
+
+Arithmetic make_arithmetic(const DecoderOptions& options, std::optional<double> fitted_scale) {
   const auto exact = [&](double value) {
     return static_cast<float>(options.precision == Precision::f16 ? nearest_half(value) : value);
   };
   Arithmetic arithmetic;
   arithmetic.factor = exact(options.factor.value_or(1));
   if (options.precision == Precision::i8) {
-    arithmetic.llr_scale = static_cast<float>(options.llr_scale.value_or(fitted_scale));
+    arithmetic.llr_scale =
+        static_cast<float>(options.llr_scale.value_or(fitted_scale.value_or((input_steps(options) + 1) / 8)));
     arithmetic.llr_limit = largest_in_bits(options.llr_bits);
     arithmetic.known = 127;
-    arithmetic.message_limit = largest_in_bits(options.message_bits);
+    arithmetic.message_limit = fixed_message_limit(options);
     const auto offset = static_cast<float>(options.offset.value_or(0));
     arithmetic.offset = std::min(std::round(offset * arithmetic.llr_scale), arithmetic.message_limit);
   } else {

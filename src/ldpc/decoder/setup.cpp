@@ -88,9 +88,8 @@ std::vector<float> sampled_magnitudes(const LinkPlan& link, ChannelPoint channel
 }
 
 /// Spreads the LLRs over the steps that there are.
-double fitted_scale(const std::vector<float>& magnitudes, const Arithmetic& limits, double offset) {
-  // A message must be able to outweigh an input, and a posterior needs two bits more than either.
-  const double steps = std::min({limits.llr_limit, limits.message_limit, 31.0F});
+double fitted_scale(const std::vector<float>& magnitudes, const DecoderOptions& options) {
+  const double steps = input_steps(options);
   const auto quantile = [&](double share) -> double {
     return magnitudes[static_cast<std::size_t>(share * static_cast<double>(magnitudes.size()))];
   };
@@ -104,6 +103,7 @@ double fitted_scale(const std::vector<float>& magnitudes, const Arithmetic& limi
   const double fraction = std::frexp(steps / range, &exponent);
   const double scale = std::ldexp(std::floor(16 * fraction + 1e-3), exponent - 4);
   // An offset is a whole number of steps, so a scale that makes it exact is worth some range or some resolution.
+  const double offset = options.offset.value_or(0);
   const double offset_steps = offset * scale;
   return offset_steps < 0.6 ? scale : std::max(std::floor(offset_steps + 0.4), 1.0) / offset;
 }
@@ -179,7 +179,7 @@ Point Experiment::point(double value) const {
   Point point{.channel = channel(value), .arithmetic = make_arithmetic(options)};
   if (options.precision == Precision::i8 && !options.llr_scale) {
     const std::vector<float> magnitudes = sampled_magnitudes(setup_->link, point.channel);
-    point.arithmetic = make_arithmetic(options, fitted_scale(magnitudes, point.arithmetic, options.offset.value_or(0)));
+    point.arithmetic = make_arithmetic(options, fitted_scale(magnitudes, options));
   }
   return point;
 }

@@ -117,6 +117,8 @@ TEST(DecoderInput, NanIsNamedAndBitsGivenAsLlrsAreSuspected) {
   EXPECT_EQ(warning, "");
   decode({1, 0, 1});
   EXPECT_THAT(warning, HasSubstr("no LLR is negative"));
+  decode_all(single_check(3), fixed_nms(1), execution, {20, -30, kInfinite});
+  EXPECT_THAT(warning, HasSubstr("100% of the LLRs are clipped to 7.75"));
 }
 
 TEST(DecoderChoices, EachCombinationRunsOrSaysWhatWould) {

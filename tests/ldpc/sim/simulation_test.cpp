@@ -150,6 +150,17 @@ TEST(Driver, FixedPointFitsItsScaleToTheModulation) {
   }
 }
 
+TEST(Driver, ASaturatedFixedPointDecoderStaysOnItsCodeword) {
+  // NR's columns of degree up to 30 saturate at once, and each wrong parity bit opposes them for ever.
+  for (const Rule rule : {Rule::ms, Rule::nms, Rule::oms}) {
+    SimulationOptions options = run_of(decoder_of(rule, Schedule::layered, Precision::i8, 60), 0.07, 64,
+                                       link_of(Modulation::bpsk, Channel::bsc));
+    EXPECT_LT(only_point(Code::standard("nr-bg2-z16"), options).mean_iterations(), 4);
+    options.decoder.early_stop = false;
+    EXPECT_EQ(only_point(Code::standard("nr-bg2-z16"), options).frame_errors, 0);
+  }
+}
+
 TEST(Driver, TheDefaultDecoderFailsOnTheFramesOfTheFloat64One) {
   const SimulationOptions options = run_of({}, 2, 200);
   const PointResult exact = only_point(short_code(), options, on_device("reference"));
