@@ -96,7 +96,9 @@ double fitted_scale(const std::vector<float>& magnitudes, const DecoderOptions& 
   // The top step takes its share of the LLRs, like any other. But QAM and fading give a long tail of bits that are
   // all but certain, and steps spent on those would be missed near 0.
   constexpr double kNearlyCertain = 16;
-  double range = std::min(quantile(steps / (steps + 1)), std::max(kNearlyCertain, 2 * quantile(0.25)));
+  double range = std::min(quantile(steps / (steps + 1)), kNearlyCertain);
+  // Where the LLRs are all much alike, as on a BSC, messages need room above them.
+  range = std::max(range, 2 * quantile(0.25));
   if (range == 0) range = kCertainLlr;
   // Four significant bits, so that the last digits of a machine's logarithm cannot change it.
   int exponent = 0;
