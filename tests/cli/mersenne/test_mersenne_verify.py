@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 
@@ -91,3 +92,20 @@ def test_unreadable_files_fail(tercet, tmp_path, text, reason):
     (tmp_path / "file").write_text(text)
     run = tercet(*VERIFY, "file", status=1)
     assert reason in run.stdout + run.stderr
+
+
+def test_witness_counts_follow_the_model_for_exponents_of_every_size(tercet, tmp_path, full):
+    generator = random.Random(1)
+    lines = []
+    for _ in range(300):
+        exponent = int(2 ** generator.uniform(10, 63.9)) | 1
+        while any(pow(base, exponent - 1, exponent) != 1 for base in (2, 3, 5, 7, 11, 13)):
+            exponent += 2
+        bits = exponent.bit_length() + 25
+        lines.append(f"Factor={exponent},{generator.choice([1, bits - 1])},{bits}\n")
+    fill(tmp_path, "".join(lines))
+    tercet("mersenne", "work", "--witnesses", 1500)
+    checks = tercet.json(*VERIFY, "results.json.txt")
+    assert [check["verdict"] for check in checks] == ["passed"] * 300
+    found, expected = (sum(check[key] for check in checks) for key in ("witness_count", "expected_witnesses"))
+    assert abs(found - expected) < 3 * expected**0.5
