@@ -13,6 +13,13 @@ namespace {
 constexpr std::string_view kBlanks = " \t";
 constexpr auto kNowhere = std::string_view::npos;
 
+char line_end_of(std::string_view start) {
+  for (const char candidate : {'\0', '\n', '\r'}) {
+    if (start.find(candidate) != kNowhere) return candidate;
+  }
+  return '\n';
+}
+
 /// Undoes \\ and \n, and coreutils' \r or the reference's \-.
 std::optional<std::string> unescaped_name(std::string_view text, bool by_reference) {
   const std::string_view letters = by_reference ? "\\n-" : "\\nr";
@@ -80,7 +87,7 @@ ListReader::ListReader(std::string list_name, StatedParameters given, OnLine on_
 void ListReader::feed(std::string_view part) {
   if (!line_end_) {
     part = without_bom(part, list_name_);
-    line_end_ = part.find('\0') == kNowhere ? '\n' : '\0';
+    line_end_ = line_end_of(part);
   }
   while (!part.empty()) {
     const std::size_t end = part.find(*line_end_);

@@ -29,7 +29,7 @@ struct ListEntry {
   std::string conflict;
 };
 
-/// Takes a list in parts, in bounded memory. A list whose first part holds a NUL has lines that end in NUL.
+/// Takes a list in parts, in bounded memory. The first part tells whether lines end in NUL, LF or a lone CR.
 class ListReader {
  public:
   static constexpr std::size_t kMaxLineBytes = 1 << 20;

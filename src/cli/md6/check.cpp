@@ -74,7 +74,8 @@ class ListCheck {
     if (result.digest && result.digest->hex() == hex) return tell(name, "OK", matched_);
     if (result.digest) return tell(name, "FAILED", mismatched_);
     if (options_.ignore_missing && result.error_number == ENOENT) return;
-    print_error(result.error);
+    const bool has_stray_blank = result.error_number == ENOENT && trim(name).size() != name.size();
+    print_error(result.error + (has_stray_blank ? " (the listed name starts or ends with white space)" : ""));
     tell(name, "FAILED open or read", unreadable_);
   }
 

@@ -24,6 +24,8 @@ def check(tercet, tmp_path):
 def test_case_7_lists_as_editors_save_them(check):
     result = check(f"\ufeff{ABC.upper()}  a\r\n\r\n# comment\r\n{ABC} *b", "--strict")
     assert (result.stdout, result.stderr) == ("a: OK\nb: OK\n", "")
+    assert check(f"{ABC}  a\r{ABC}  b\r").stdout == "a: OK\nb: OK\n"
+    assert "white space" in check(f"{ABC}  a \n", status=1).stderr
     assert "UTF-16" in check(f"{ABC}  a\n", encoding="utf-16", status=1).stderr
 
 

@@ -221,6 +221,14 @@ def test_case_15_no_gpu_is_started_where_the_cpu_ends_first(tercet, abc, tmp_pat
     assert not any(library in errors for library in ["libcuda", "libOpenCL", "libmpi"])
 
 
+def test_a_long_file_gets_the_same_digest_after_its_start_is_timed(tercet, tmp_path):
+    with sparse(tmp_path / "long", 260 * MIB + 1).open("r+b") as file:
+        file.seek(31 * MIB)
+        file.write(pattern(3 * MIB))
+    options = ["md6", "--threads=1", "-r10", "long"]
+    assert tercet(*options).stdout == tercet(*options, "--device=cpu").stdout
+
+
 def test_bench_sizes(tercet, tmp_path):
     rows = tercet.json("bench", "md6", "--sizes", "--max-bytes=100", "--device=cpu", "--threads=2")
     assert [row["case"] for row in rows] == ["md6 2 B", "md6 8 B", "md6 32 B", "md6 100 B"] * 3
