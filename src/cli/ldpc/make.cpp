@@ -90,6 +90,7 @@ void add_make_command(Command& ldpc) {
   regular.option("N", "N", arguments->n, "Columns").required();
   regular.option("J", "J", arguments->column_degree, "Ones in each column").required();
   regular.option("K", "K", arguments->row_degree, "Ones in each row").required();
+  regular.examples({"tercet ldpc make regular 1008 3 6 --seed 7 -o regular.alist"});
   regular.action([arguments] {
     return write_constructed_code(
         ldpc::make_regular(arguments->n, arguments->column_degree, arguments->row_degree, arguments->seed), *arguments);
@@ -104,6 +105,8 @@ void add_make_command(Command& ldpc) {
          "The share of the columns that has each degree, or one degree for all")
       .required();
   peg.flag("--edge-perspective", arguments->of_edges, "The shares are of the edges: the coefficients of lambda(x)");
+  peg.examples({"tercet ldpc make peg 1008 504 --degrees 3",
+                "tercet ldpc make peg 1024 512 --degrees 2:0.3,3:0.3,8:0.4 --edge-perspective -o peg.mtx"});
   peg.action([arguments] {
     auto shares = arguments->shares;
     for (auto& [degree, share] : shares) share /= arguments->of_edges && degree != 0 ? degree : 1;
@@ -112,6 +115,7 @@ void add_make_command(Command& ldpc) {
 
   Command copy = make.add_command("copy", "A built-in code, or one from a file");
   copy.option("CODE", "CODE", arguments->code, "A built-in name or a matrix file").required();
+  copy.examples({"tercet ldpc make copy nr-bg1-z384 -o nr.qc", "tercet ldpc make copy dense.csv --format alist"});
   copy.action([arguments] {
     return write_made_code(load_code(arguments->code, {}, make_execution(arguments->common)), *arguments);
   });
