@@ -104,7 +104,7 @@ std::string Assignment::to_line() const {
 std::optional<Assignment> parse_work_line(std::string_view line) {
   // A byte-order mark counts as part of its line: joined files have them in the middle, and it leaves with the line.
   constexpr std::string_view kMark = "\xEF\xBB\xBF";
-  if (line.starts_with(kMark)) line.remove_prefix(kMark.size());
+  while (line.starts_with(kMark)) line.remove_prefix(kMark.size());
   line = line.substr(0, std::min({line.find("//"), line.find("\\\\"), line.find_first_of("#;")}));
   const std::size_t equals = line.find('=');
   if (equals == std::string_view::npos || !equal_ignoring_case(trim(line.substr(0, equals)), "Factor")) {

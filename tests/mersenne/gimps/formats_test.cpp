@@ -58,6 +58,11 @@ TEST(GimpsWorkFile, EditsTouchOneLineEach) {
   EXPECT_EQ(edit_work_file(text, {{rest, 40}}), text);
 }
 
+TEST(GimpsWorkFile, ALineBehindTwoByteOrderMarksIsRunAndRemoved) {
+  const std::string text = "\uFEFF\uFEFFFactor=67,1,40\n";
+  EXPECT_EQ(edit_work_file(text, {{parse_work_file(text, "work").assignments.at(0), 40}}), "");
+}
+
 TEST(GimpsWorkFile, AnAdditionStartsOnItsOwnLine) {
   EXPECT_EQ(join_work_files("a\nb",
                             "\xEF\xBB\xBF"
@@ -71,7 +76,8 @@ TEST(GimpsWorkFile, AnAdditionStartsOnItsOwnLine) {
 TEST(GimpsSettings, TheFirstLineWithAKeyCounts) {
   Listener listener;
   const Settings settings = parse_settings(
-      "\xEF\xBB\xBFV5UserID=\"ann #2\" # me\r\n# Stages=0\r\n stages = 1 # on\r\nStages=0\r\nComputerID=\r\nGPUSieveSize=x\r\n"
+      "\xEF\xBB\xBFV5UserID=\"ann #2\" # me\r\n# Stages=0\r\n stages = 1 # "
+      "on\r\nStages=0\r\nComputerID=\r\nGPUSieveSize=x\r\n"
       "StopAfterFactor=2\r\nCheckpointDelay=5\r\nWorkFileAddDelay=0",
       "mfaktc.ini", listener.execution);
   EXPECT_EQ(settings, (Settings{.user = "ann #2",
