@@ -148,10 +148,10 @@ std::vector<Digest> hash_batch(std::span<const Message> messages, const Paramete
                                const Execution& execution) {
   const Config config(parameters);
   std::uint64_t total_bytes = 0;
-  double work_bytes = 0;
+  std::uint64_t work_bytes = 0;
   for (const Message& message : messages) {
     total_bytes += message.bit_count() / 8;
-    if (!needs_own_crew(config, message)) work_bytes += static_cast<double>(message.bit_count() / 8 + kBlockBytes / 2);
+    if (!needs_own_crew(config, message)) work_bytes += message.bit_count() / 8 + kBlockBytes / 2;
   }
   Job job(config, execution, home_device(execution), total_bytes);
   std::vector<Digest> digests(messages.size());
@@ -161,7 +161,7 @@ std::vector<Digest> hash_batch(std::span<const Message> messages, const Paramete
     return workers;
   };
   const CrewPlan plan{.make_workers = make_workers,
-                      .workload = workload_of(config, work_bytes, thread_count(execution))};
+                      .workload = workload_of(config, static_cast<double>(work_bytes), thread_count(execution))};
   const Outcome outcome = Crew(execution, plan).run({}, {0, messages.size()}, [&](const PieceResult& result) {
     job.advance(Unpacker(result.bytes).next<std::uint64_t>());
     return true;
