@@ -93,9 +93,9 @@ void transmit_bits(const LinkPlan& link, const ChannelPoint& point, const GroupS
 }
 
 /// The LLR of the label bit `mask`, from the metric of each label.
-Floats demap(std::span<const Floats> metrics, std::uint32_t mask, Demapper demapper) {
+HWY_INLINE Floats demap(std::span<const Floats> metrics, std::uint32_t mask, Demapper demapper) {
   std::array<Floats, 2> best{metrics[0], metrics[mask]};
-  if (metrics.size() == 2) return best[0] - best[1];
+
   for (std::uint32_t label = 0; label < metrics.size(); label = (label + mask + 1) & ~mask) {
     best = {Max(best[0], metrics[label]), Max(best[1], metrics[label | mask])};
   }
@@ -108,9 +108,16 @@ Floats demap(std::span<const Floats> metrics, std::uint32_t mask, Demapper demap
 }
 
 /// Sends one symbol, whose slots are `columns`, for the frames from `frame` on.
-void transmit_symbol(const LinkPlan& link, float sigma, const std::uint32_t* columns, const GroupBits bits,
-                     const LlrRow* samples, Floats gain, std::uint32_t frame, LlrRow* sums) {
+HWY_INLINE void transmit_symbol(const LinkPlan& link, float sigma, const std::uint32_t* columns, const GroupBits bits,
+                                const LlrRow* samples, Floats gain, std::uint32_t frame, LlrRow* sums) {
   const Constellation& shape = link.constellation;
+  if (shape.bits == 1) {
+    const Floats received =
+        fused(all(sigma), Load(kFloats, &samples[0][frame]), Xor(gain, bits.slot_signs(columns[0], frame)));
+    add_slot(gain * received * all(2 / (sigma * sigma)), columns[0], frame, sums);
+    return;
+  }
+
   Words label = Zero(kWords);
   for (std::uint32_t bit = 0; bit < shape.bits; ++bit) {
     label = label + label + hn::ShiftRight<31>(BitCast(kWords, bits.slot_signs(columns[bit], frame)));
@@ -142,7 +149,8 @@ void transmit_symbols(const LinkPlan& link, const ChannelPoint& point, const Gro
   const Constellation& shape = link.constellation;
   const auto symbols = static_cast<std::uint32_t>(link.slot_columns.size() / shape.bits);
   std::array<LlrRow, kChunkRows> samples;
-  std::array<WordRow, 4> gain_words;
+  std::array<WordRow, kChunkRows> gain_words;
+  const float sigma = point.sigma;
   LlrRow gains;
   gains.fill(1);
   for (std::uint32_t symbol = 0; symbol < symbols; ++symbol) {
@@ -150,13 +158,13 @@ void transmit_symbols(const LinkPlan& link, const ChannelPoint& point, const Gro
     if (sample % kChunkRows == 0) noise.normals(sample, samples);
     if (link.channel == Channel::rayleigh && symbol % link.symbols_per_gain == 0) {
       const std::uint32_t gain = symbol / link.symbols_per_gain;
-      if (gain % 4 == 0) fading.words(gain, gain_words);
+      if (gain % kChunkRows == 0) fading.words(gain, gain_words);
       for (std::uint32_t frame = 0; frame < kGroupFrames; frame += kFloatLanes) {
-        Store(Sqrt(exponential_sample(Load(kWords, &gain_words[gain % 4][frame]))), kFloats, &gains[frame]);
+        Store(Sqrt(exponential_sample(Load(kWords, &gain_words[gain % kChunkRows][frame]))), kFloats, &gains[frame]);
       }
     }
     for (std::uint32_t frame = 0; frame < kGroupFrames; frame += kFloatLanes) {
-      transmit_symbol(link, point.sigma, &link.slot_columns[std::size_t{symbol} * shape.bits], bits,
+      transmit_symbol(link, sigma, &link.slot_columns[std::size_t{symbol} * shape.bits], bits,
                       &samples[sample % kChunkRows], Load(kFloats, &gains[frame]), frame, sums);
     }
   }

@@ -14,8 +14,8 @@ namespace {
 
 constexpr std::size_t kMiB = std::size_t{1} << 20U;
 
-/// What all of a job's engines may take together. Decoders that fill it wait for main memory, so that more of them
-/// would gain little.
+/// What all of a job's engines may take together. A job that fills it runs on fewer threads than it was offered:
+/// its decoders are far out of the caches by then.
 std::size_t memory_budget(const Code& graph) { return graph.n() <= 1U << 16U ? 768 * kMiB : 4096 * kMiB; }
 
 /// What the engines of a job share.

@@ -14,11 +14,12 @@ struct RowRun {
   std::uint32_t rows = 0;
 };
 
-/// Under sum-product a run of several rows has at most this many edges (the best of 6 to 144, on Zen 3), and its rows
-/// do not depend on one another.
+/// Under sum-product a run of several rows has at most this many edges (24 to 144 do about equally well on Zen 3), and
+/// its rows do not depend on one another.
 inline constexpr std::uint32_t kSumProductRunEdges = 72;
 
-/// Rows are sorted by degree wherever backend.hpp leaves their order open. Edges are numbered in that order.
+/// Rows are sorted by degree within a layer, and under flooding sum-product throughout. Edges are numbered in that
+/// order.
 struct LaneGraph {
   explicit LaneGraph(const Setup& setup);
 

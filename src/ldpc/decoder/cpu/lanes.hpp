@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 
 #include "ldpc/decoder/cpu/lane_graph.hpp"
 

@@ -10,7 +10,7 @@
 #include "ldpc/decoder/cpu/lane_graph.hpp"
 
 // Lambdas need the target's attributes too, and a row's vectors stay in registers only if all of them are inlined.
-#define TERCET_EDGE_LAMBDA HWY_ATTR __attribute__((always_inline))
+#define TERCET_LAMBDA HWY_ATTR __attribute__((always_inline))
 
 HWY_BEFORE_NAMESPACE();
 namespace tercet::ldpc::HWY_NAMESPACE {

@@ -29,18 +29,18 @@ struct MinSum {
     auto least = magnitudes[0];
     auto second_least = format.limit();
     auto signs = inputs[0];
-    row.template each_edge<1>([&](std::size_t j) TERCET_EDGE_LAMBDA {
+    row.template each_edge<1>([&](std::size_t j) TERCET_LAMBDA {
       magnitudes[j] = Format::magnitude(inputs[j]);
       second_least = Min(second_least, Max(least, magnitudes[j]));
       least = Min(least, magnitudes[j]);
       signs = Xor(signs, inputs[j]);
     });
-    const auto message = [&](auto magnitude) TERCET_EDGE_LAMBDA {
+    const auto message = [&](auto magnitude) TERCET_LAMBDA {
       return Format::negated_where(signs, Format::as_values(format.template corrected<kCorrection>(magnitude)));
     };
     const auto to_weakest = message(second_least);
     const auto to_others = message(Min(least, format.limit()));
-    row.each_edge([&](std::size_t j) TERCET_EDGE_LAMBDA {
+    row.each_edge([&](std::size_t j) TERCET_LAMBDA {
       // Comparing values spares us an index: on a tie, the two messages are equal anyway.
       const auto is_weakest = Format::as_values(magnitudes[j]) == Format::as_values(least);
       send(j, Format::negated_where(inputs[j], IfThenElse(is_weakest, to_weakest, to_others)));
@@ -57,7 +57,7 @@ class RowKernel {
     constexpr bool kUnrolled = kSchedule == Schedule::layered && !kSelfCorrected && !std::is_same_v<Format, HalfFormat>;
     for (const RowRun run : graph.runs) {
       with_row<kUnrolled>(run.degree, cursor.room,
-                          [&](auto row) TERCET_EDGE_LAMBDA { update_run(format, row, run.rows, cursor); });
+                          [&](auto row) TERCET_LAMBDA { update_run(format, row, run.rows, cursor); });
     }
   }
 
@@ -69,7 +69,7 @@ class RowKernel {
   static HWY_INLINE Values self_corrected(Values input, Values keep, typename Format::Lane* seen) {
     const Values zero = Zero(Tag());
     const Values previous = And(keep, Load(Tag(), seen));
-    const auto flipped = Or(And(input<zero, previous> zero), And(input > zero, previous < zero));
+    const auto flipped = Or(And(Lt(input, zero), Gt(previous, zero)), And(Gt(input, zero), Lt(previous, zero)));
     const Values corrected = IfThenZeroElse(flipped, input);
     Store(corrected, Tag(), seen);
     return corrected;
@@ -85,13 +85,13 @@ class RowKernel {
     for (; rows > 0; --rows, at.advance(row.degree())) {
       auto inputs = row.template array<Values>(0);
       row.each_edge([&](std::size_t j)
-                        TERCET_EDGE_LAMBDA { inputs[j] = format.subtract(at.posterior(j), And(keep, at.message(j))); });
+                        TERCET_LAMBDA { inputs[j] = format.subtract(at.posterior(j), And(keep, at.message(j))); });
       const auto send = [&](std::size_t j, Values message)
-                            TERCET_EDGE_LAMBDA { at.template send<kSchedule>(format, j, inputs[j], message); };
+                            TERCET_LAMBDA { at.template send<kSchedule>(format, j, inputs[j], message); };
       if constexpr (kSelfCorrected) {
         auto corrected = row.template array<Values>(1);
         row.each_edge([&](std::size_t j)
-                          TERCET_EDGE_LAMBDA { corrected[j] = self_corrected(inputs[j], keep, at.seen + j * kLanes); });
+                          TERCET_LAMBDA { corrected[j] = self_corrected(inputs[j], keep, at.seen + j * kLanes); });
         at.seen += row.degree() * kLanes;
         Check::update(format, row, corrected, send);
       } else {

@@ -39,8 +39,8 @@ HWY_NOINLINE void combine_odds(const Row row, std::uint32_t rows, OddsEdge* edge
   const std::size_t last = row.degree() - 1;
   for (; rows > 0; --rows, edges += row.degree()) {
     Floats signs = edges[0].input;
-    row.template each_edge<1>([&](std::size_t j) TERCET_EDGE_LAMBDA { signs = Xor(signs, edges[j].input); });
-    row.each_edge([&](std::size_t j) TERCET_EDGE_LAMBDA { edges[j].sign = Xor(signs, edges[j].input); });
+    row.template each_edge<1>([&](std::size_t j) TERCET_LAMBDA { signs = Xor(signs, edges[j].input); });
+    row.each_edge([&](std::size_t j) TERCET_LAMBDA { edges[j].sign = Xor(signs, edges[j].input); });
     if (last == 0) {
       edges[0].odds = all(0x1p125F);
       continue;
@@ -49,7 +49,7 @@ HWY_NOINLINE void combine_odds(const Row row, std::uint32_t rows, OddsEdge* edge
     auto even_after = row.template array<Floats>(0);
     auto odd_after = row.template array<Floats>(1);
     ParityWeights after{all(1), edges[last].odds};
-    row.template each_edge<2>([&](std::size_t size) TERCET_EDGE_LAMBDA {
+    row.template each_edge<2>([&](std::size_t size) TERCET_LAMBDA {
       const std::size_t j = last + 1 - size;
       even_after[j] = after.even;
       odd_after[j] = after.odd;
@@ -58,7 +58,7 @@ HWY_NOINLINE void combine_odds(const Row row, std::uint32_t rows, OddsEdge* edge
 
     ParityWeights before{all(1), edges[0].odds};
     edges[0].odds = after.even / after.odd;
-    row.template each_edge<2>([&](std::size_t size) TERCET_EDGE_LAMBDA {
+    row.template each_edge<2>([&](std::size_t size) TERCET_LAMBDA {
       const std::size_t j = size - 1;
       const Floats even = fused(before.odd, odd_after[j], before.even * even_after[j]);
       const Floats odd = fused(before.odd, even_after[j], before.even * odd_after[j]);
@@ -95,7 +95,7 @@ class SumProductKernel {
     auto* const edges = reinterpret_cast<OddsEdge*>(row_room + AnyRow::kArrays * graph.max_degree);
     for (const RowRun run : graph.runs) {
       const std::size_t count = std::size_t{run.degree} * run.rows;
-      const auto receive = [&](std::size_t j, Floats message) TERCET_EDGE_LAMBDA {
+      const auto receive = [&](std::size_t j, Floats message) TERCET_LAMBDA {
         const Floats input = at.posterior(j) - message;
         edges[j].input = input;
         edges[j].odds = exp_negative<3>(Abs(input));
@@ -106,7 +106,7 @@ class SumProductKernel {
       } else {
         for (std::size_t j = 0; j < count; ++j) receive(j, And(keep, at.message(j)));
       }
-      with_row<true>(run.degree, row_room, [&](auto row) TERCET_EDGE_LAMBDA { combine_odds(row, run.rows, edges); });
+      with_row<true>(run.degree, row_room, [&](auto row) TERCET_LAMBDA { combine_odds(row, run.rows, edges); });
 #pragma GCC unroll 2
       for (std::size_t j = 0; j < count; ++j) {
         const Floats magnitude = least_of(rough_log(edges[j].odds), format.limit());
