@@ -72,7 +72,7 @@ std::vector<float> sampled_magnitudes(const LinkPlan& link, ChannelPoint channel
   channel.key = {};
   std::vector<float> magnitudes;
   // Under block fading the sample must also hold many gains.
-  const std::size_t wanted = link.symbols_per_gain > 2 ? 1 << 20 : 1 << 13;
+  const std::size_t wanted = link.symbols_per_gain > 2 ? 1 << 17 : 1 << 13;
   for (std::uint64_t frame = 0; magnitudes.size() < wanted && frame < 1024; ++frame) {
     std::vector<std::uint8_t> bits;
     for (const std::uint32_t word : stream_words(channel, RandomStream::data, frame, link.column_kinds.size())) {
@@ -88,7 +88,7 @@ std::vector<float> sampled_magnitudes(const LinkPlan& link, ChannelPoint channel
 }
 
 /// Spreads the LLRs over the steps that there are.
-double fitted_scale(const std::vector<float>& magnitudes, const DecoderOptions& options) {
+double fitted_scale(const std::vector<float>& magnitudes, const DecoderOptions& options, Channel channel) {
   const double steps = input_steps(options);
   const auto quantile = [&](double share) -> double {
     return magnitudes[static_cast<std::size_t>(share * static_cast<double>(magnitudes.size()))];
@@ -97,8 +97,9 @@ double fitted_scale(const std::vector<float>& magnitudes, const DecoderOptions& 
   // all but certain, and steps spent on those would be missed near 0.
   constexpr double kNearlyCertain = 16;
   double range = std::min(quantile(steps / (steps + 1)), kNearlyCertain);
-  // Where the LLRs are all much alike, as on a BSC, messages need room above them.
-  range = std::max(range, 2 * quantile(0.25));
+  // Where the LLRs are all much alike, as on a BSC, messages need room above them. Under fading, though, the frames
+  // that fail are the weak ones, however strong the rest are.
+  if (channel != Channel::rayleigh) range = std::max(range, 2 * quantile(0.25));
   if (range == 0) range = kCertainLlr;
   // Four significant bits, so that the last digits of a machine's logarithm cannot change it.
   int exponent = 0;
@@ -181,7 +182,7 @@ Point Experiment::point(double value) const {
   Point point{.channel = channel(value), .arithmetic = make_arithmetic(options)};
   if (options.precision == Precision::i8 && !options.llr_scale) {
     const std::vector<float> magnitudes = sampled_magnitudes(setup_->link, point.channel);
-    point.arithmetic = make_arithmetic(options, fitted_scale(magnitudes, options));
+    point.arithmetic = make_arithmetic(options, fitted_scale(magnitudes, options, conditions_.link.channel));
   }
   return point;
 }

@@ -222,9 +222,14 @@ std::string format_results(const Results& results) {
 }
 
 Results parse_results(std::string_view text, std::string_view name) {
-  const ResultJson json = ResultJson::parse(without_bom(text, name), nullptr, false);
-  if (json.is_discarded() && text.find(kResultFormat) != std::string_view::npos) {
-    throw InputError(fmt::format("{}: the result file is damaged: it is cut short, or is no longer JSON", name));
+  ResultJson json;
+  try {
+    json = ResultJson::parse(without_bom(text, name));
+  } catch (const ResultJson::exception& error) {
+    const std::string_view cause = error.what();  // "[json.exception...] parse error at line 3, column 7: ..."
+    if (text.find(kResultFormat) != std::string_view::npos) {
+      throw InputError(fmt::format("{}: the result file is damaged: {}", name, cause.substr(cause.find(' ') + 1, 200)));
+    }
   }
   if (!json.contains("format") || json["format"] != std::string(kResultFormat)) {
     throw InputError(fmt::format("{}: not a result file, as `tercet ldpc sim --output` writes them", name));

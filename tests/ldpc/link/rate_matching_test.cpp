@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "ldpc/helpers.hpp"
+#include "ldpc/link/reference_link.hpp"
 #include "ldpc/names.hpp"
 
 namespace tercet::ldpc::helpers {
@@ -57,6 +58,24 @@ TEST(NrRateMatching, GraphAndLiftingFollowTheStandard) {
 TEST(NrRateMatching, SkipsFillersAndWrapsAround) {
   EXPECT_EQ(sent_ranges(nr_code(1000, 2000), sized_link(1000, 2000)), "208-999,1040-2247");
   EXPECT_EQ(sent_ranges(Code::standard("nr-bg2-z4"), sized_link(30, 400)), "8-29,40-207,8-29,40-207,8-27");
+}
+
+TEST(NrRateMatching, EveryLiftingSendsCodewordsWithAndWithoutFillers) {
+  int codes = 0;
+  for (const StandardCode& entry : standard_codes()) {
+    if (!entry.name.starts_with("nr-")) continue;
+    ++codes;
+    const Code code = Code::standard(entry.name);
+    for (const std::uint32_t info_bits : {entry.k, entry.k * 6 / 10 - 1}) {
+      LinkPlan link;
+      link.data_columns.resize(info_bits);
+      const std::vector<std::uint8_t> sent = reference_codeword(code, link, {}, 0);
+      EXPECT_TRUE(code.is_codeword(sent)) << entry.name;
+      EXPECT_NE(std::count(sent.begin(), sent.begin() + info_bits, 1), 0) << entry.name;
+      EXPECT_EQ(std::count(sent.begin() + info_bits, sent.begin() + entry.k, 1), 0) << entry.name;
+    }
+  }
+  EXPECT_EQ(codes, 102);
 }
 
 TEST(NrRateMatching, RedundancyVersionsStartWhereTheStandardSays) {

@@ -89,7 +89,7 @@ TEST(ResultFiles, DamageIsNamed) {
   };
   EXPECT_THAT(refusal("\"version\":1", "\"version\":2"), HasSubstr("format version 2"));
   EXPECT_THAT(refusal("tercet-ldpc", "other"), HasSubstr("run.json: not a result file"));
-  EXPECT_THAT(refusal("\n]}", ""), HasSubstr("cut short"));
+  EXPECT_THAT(refusal("\n]}", ""), HasSubstr("unexpected end of input"));
   EXPECT_THAT(refusal("\"frames\":20", "\"frames\":21"), HasSubstr("does not add up"));
   EXPECT_THAT(refusal("\"frames\":20", "\"frames\":-20"), HasSubstr("\"frames\" has an impossible value"));
   EXPECT_THAT(refusal("\"frame_errors\":", "\"frame_errors\":99"), HasSubstr("contradict"));

@@ -74,6 +74,13 @@ TEST_P(Simulation, AUselessChannelLosesEveryFrame) {
   }
 }
 
+TEST_P(Simulation, TakesFramesInBatchesUnasked) {
+  const Experiment experiment(short_code(), run_of(fixed_nms(5), 2, 1));
+  const BatchSizes sizes = engine_on(experiment, device())->batch_sizes();
+  EXPECT_GE(sizes.most, 1000);
+  EXPECT_GE(sizes.least, device().is_gpu ? device().compute_units : 1);
+}
+
 TEST_P(Simulation, AMillionBitsWithTheZeroWord) {
   TERCET_SKIP_UNLESS_FULL();
   static const Code code = make_regular(1'000'000, 3, 6);
@@ -133,6 +140,19 @@ TEST(Driver, CountsUndetectedErrorsOnTheTrueInformationBits) {
   EXPECT_EQ(Experiment(Code::standard("10gbaset-2048-1723"), run_of(float_spa(1), 0, 1)).conditions().info_bits, 1723);
 }
 
+TEST(Driver, AFewFramesDoNotWakeAGpu) {
+  EXPECT_EQ(select_devices({}, forecast(Code::standard("nr-bg1-z384"), {}, 1)).at(0).id, "cpu");
+}
+
+TEST(Driver, InformationBitsNeedNotComeFirst) {
+  // Columns 0 and 1 are equal, so the second information bit is column 2 or 3.
+  const Code code = Code::from_rows(4, {0, 2, 4}, {0, 1, 2, 3});
+  ASSERT_GT(code.information_positions()[1], 1);
+  const PointResult point = only_point(code, run_of(float_spa(2), 0, 20'000));
+  EXPECT_NEAR(point.ber().value, 0.0786, 0.006);
+  EXPECT_NEAR(point.fer().value, 1 - (1 - 0.0786) * (1 - 0.0786), 0.01);
+}
+
 TEST(Driver, FixedPointFitsItsScaleToTheModulation) {
   const Code code = Code::standard("wimax-576-1/2");
   for (const auto& [modulation, ebn0_db] : {std::pair{Modulation::qam16, 4.3}, {Modulation::qam64, 7.2}}) {
@@ -148,6 +168,17 @@ TEST(Driver, FixedPointFitsItsScaleToTheModulation) {
     EXPECT_LT(fitted.fer().value, 1.2 * floating.fer().value);
     EXPECT_GT(unscaled.fer().value, 2 * floating.fer().value);
   }
+}
+
+TEST(Driver, FixedPointKeepsItsStepsForTheFramesThatFade) {
+  LinkOptions link = link_of(Modulation::bpsk, Channel::rayleigh);
+  link.fading_block = 0;
+  SimulationOptions options = run_of(DecoderOptions::fast(), 28, 20'000, link);
+  const PointResult fixed = only_point(short_code(), options);
+  options.decoder.precision = Precision::f32;
+  const PointResult floating = only_point(short_code(), options);
+  EXPECT_GT(floating.frame_errors, 20);
+  EXPECT_LT(fixed.fer().value, 1.15 * floating.fer().value);
 }
 
 TEST(Driver, ASaturatedFixedPointDecoderStaysOnItsCodeword) {
