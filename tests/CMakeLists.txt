@@ -63,6 +63,13 @@ foreach(component runtime ${TERCET_ENGINES})
   endif()
 endforeach()
 
+# The fuzz targets are compiled here too, though not linked, so that they stay in step with the parsers and get linted.
+list(TRANSFORM TERCET_ENGINES REPLACE "(.+)" "fuzz/\\1/*_fuzz.cpp" OUTPUT_VARIABLE patterns)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+add_library(fuzz_sources OBJECT ${sources})
+target_link_libraries(fuzz_sources PRIVATE tercet_test_support)
+set_target_properties(fuzz_sources PROPERTIES UNITY_BUILD OFF)
+
 if(TERCET_PYTHON)
   file(GLOB suites RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/test_*.py)
   list(TRANSFORM TERCET_ENGINES PREPEND cli/ OUTPUT_VARIABLE engine_suites)

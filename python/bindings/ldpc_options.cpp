@@ -21,7 +21,7 @@ ldpc::LinkOptions read_link_options(Keywords& keywords) {
 }  // namespace
 
 void Keywords::finish() const {
-  if (values_.size() == 0) return;
+  if (values_.empty()) return;
   const std::string name = nb::repr(*values_.keys().begin()).c_str();
   throw nb::type_error(("unexpected keyword argument " + name).c_str());
 }

@@ -88,7 +88,7 @@ Cluster::Cluster() : mpi_(std::make_unique<Mpi>()) {
   joined_cluster = this;
 }
 
-Cluster::~Cluster() {
+Cluster::~Cluster() {  // NOLINT(bugprone-exception-escape): only a huge message throws
   joined_cluster = nullptr;
   if (rank_ == 0) send_to_others(kLeave, {});
   while (!mpi_->sending.empty()) mpi_->drop_sent();

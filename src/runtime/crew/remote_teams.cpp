@@ -49,7 +49,7 @@ RemoteTeams::RemoteTeams(Cluster& cluster, const Execution& execution, const Cre
   }
 }
 
-RemoteTeams::~RemoteTeams() {
+RemoteTeams::~RemoteTeams() {  // NOLINT(bugprone-exception-escape): only a huge message throws
   if (Cluster::of_this_thread() == &cluster_) dismiss();
 }
 

@@ -13,6 +13,7 @@ namespace tercet {
 namespace opencl {
 namespace {
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name
 #define TERCET_OPENCL_FUNCTION(name) decltype(&::cl##name) name = library.function<decltype(::cl##name)>("cl" #name)
 
 struct Loader {
