@@ -14,10 +14,8 @@ namespace {
 TEST(GimpsWorkFile, ReadsLinesAsPeopleTypeThem) {
   const Assignment plain{"", {67, 1, 40}, {}};
   for (const char* line :
-       {"Factor=67,1,40", "\tfactor = M67 , 1,\t40  ",
-        "\xEF\xBB\xBF"
-        "FACTOR=67,1,40// note",
-        "Factor=67,1,40 \\\\ a, \"b\"", "Factor=67,1,40 # c", "Factor=67,1,40 ; d", "Factor=67,1,40,\"\""}) {
+       {"Factor=67,1,40", "\tfactor = M67 , 1,\t40  ", "\uFEFFFACTOR=67,1,40// note", "Factor=67,1,40 \\\\ a, \"b\"",
+        "Factor=67,1,40 # c", "Factor=67,1,40 ; d", "Factor=67,1,40,\"\""}) {
     EXPECT_EQ(parse_work_line(line), plain) << line;
   }
   const auto full = parse_work_line(R"(Factor=00112233445566778899aabbccddeeff,67,1,40, "193707721, 5" // e)").value();
@@ -64,11 +62,7 @@ TEST(GimpsWorkFile, ALineBehindTwoByteOrderMarksIsRunAndRemoved) {
 }
 
 TEST(GimpsWorkFile, AnAdditionStartsOnItsOwnLine) {
-  EXPECT_EQ(join_work_files("a\nb",
-                            "\xEF\xBB\xBF"
-                            "c\n",
-                            "add"),
-            "a\nb\nc\n");
+  EXPECT_EQ(join_work_files("a\nb", "\uFEFFc\n", "add"), "a\nb\nc\n");
   EXPECT_EQ(join_work_files("a\r\nb", "c", "add"), "a\r\nb\r\nc");
   EXPECT_EQ(join_work_files("", "c\n", "add"), "c\n");
 }
