@@ -1,8 +1,11 @@
 // A specialised kernel may take over from the general one at any moment, so the two must give the same bits.
 #include <fmt/core.h>
 
+#include <random>
+
 #include "ldpc/decoder/gpu/engine.hpp"
 #include "ldpc/helpers.hpp"
+#include "runtime/clock.hpp"
 #include "tercet/ldpc/matrices.hpp"
 
 namespace tercet::ldpc {
@@ -39,7 +42,7 @@ class SpecialisedKernel : public tercet::testing::BackendTest {
     if (!gpu.traits().can_specialise) GTEST_SKIP() << "no run-time compiler";
     // Such as NVIDIA's OpenCL, whose 48 KiB of shared memory hold no long frame.
     if (!gpu::specialised_plan(*experiment.setup(), gpu::hardware_of(gpu), soft) &&
-        gpu.traits().max_shared_bytes < kHopper.shared_bytes && code.n() > 2000) {
+        gpu.traits().max_shared_bytes < kHopper.shared_bytes && code.n() > 4000) {
       return;
     }
     const FrameEngines general = gpu::make_engines(experiment.setup(), device(), 1, KernelChoice::general);
@@ -95,13 +98,38 @@ TEST_P(SpecialisedKernel, SmallCirculantCodeInHalves) {
 }
 
 TEST_P(SpecialisedKernel, SmallFloodingSumProduct) {
-  expect_same(make_regular(96, 3, 6), grouped_run(Rule::spa, Schedule::flooding, Precision::f32, 2), "flooding", 9,
-              true);
+  expect_same(make_regular(96, 3, 6), grouped_run(Rule::spa, Schedule::flooding, Precision::f32, 2), "gather", 9, true);
 }
 
-TEST_P(SpecialisedKernel, DvbInFixedPoint) {
-  expect_same(Code::standard("dvbs2-16200-1/2"), grouped_run(Rule::nms, Schedule::layered, Precision::i8, 2.4), "dvb",
-              5, true);
+TEST_P(SpecialisedKernel, SmallLayeredCodeWithoutStructure) {
+  // Two rows to a layer keep the kernel short.
+  const Code code = Code::from_rows(9, {0, 4, 7, 11, 14}, {0, 1, 2, 5, 3, 4, 6, 0, 3, 5, 7, 1, 4, 8});
+  expect_same(code, grouped_run(Rule::oms, Schedule::layered, Precision::i8, 1), "gather, 2", 41, true);
+}
+
+// Six layers of unequal degree, the first of which holds a column twice.
+Code small_dvb_code() {
+  constexpr std::uint32_t kLayers = 6;
+  constexpr std::uint32_t kRows = kLayers * kDvbGroup;
+  const std::vector<std::vector<std::uint32_t>> addresses{{6, 301, 1002, 77}, {14, 903, 1600}};
+  std::vector<Entry> ones;
+  std::uint32_t column = 0;
+  for (const auto& group : addresses) {
+    for (std::uint32_t j = 0; j < kDvbGroup; ++j, ++column) {
+      for (const std::uint32_t address : group) ones.push_back({(address + j * kLayers) % kRows, column});
+    }
+  }
+  for (std::uint32_t row = 0; row < kRows; ++row) {
+    ones.push_back({row, column + row});
+    if (row > 0) ones.push_back({row, column + row - 1});
+  }
+  return Code::from_entries(kRows, column + kRows, ones);
+}
+
+TEST_P(SpecialisedKernel, SmallDvbCode) {
+  SimulationOptions options = grouped_run(Rule::ms, Schedule::layered, Precision::f16, 6);
+  options.decoder.iterations = 3;
+  expect_same(small_dvb_code(), options, "dvb", 2, true);
 }
 
 TEST_P(SpecialisedKernel, EveryRuleAndPrecision) {
@@ -111,7 +139,7 @@ TEST_P(SpecialisedKernel, EveryRuleAndPrecision) {
     SimulationOptions options = run_of(decoder, 2, 1);
     options.zero_word = decoder.rule == Rule::oms;
     options.decoder.early_stop = decoder.precision != Precision::f32 || decoder.rule != Rule::nms;
-    expect_same(small_circulant_code(), options, decoder.schedule == Schedule::layered ? "circulant" : "flooding", 41,
+    expect_same(small_circulant_code(), options, decoder.schedule == Schedule::layered ? "circulant" : "gather", 41,
                 decoder.rule != Rule::nms);
   }
 }
@@ -130,8 +158,68 @@ TEST_P(SpecialisedKernel, LongCodes) {
   expect_same(Code::standard("wifi-648-1/2"), fast(2), "circulant", 41);
   expect_same(Code::standard("wimax-2304-1/2"), fast(2), "circulant", 21);
   expect_same(Code::standard("dvbs2-64800-1/2"), fast(2.4), "dvb", 3);
-  expect_same(make_regular(1008, 3, 6), accurate(2.5), "flooding", 21);
-  expect_same(make_regular(8000, 3, 6), accurate(2.5), "flooding", 5);
+  expect_same(make_regular(1008, 3, 6), accurate(2.5), "gather", 21);
+  expect_same(make_regular(1008, 3, 6), fast(2.5), "gather", 21);
+  expect_same(make_regular(8000, 3, 6), fast(2.2), "gather", 5);
+  expect_same(Code::standard("ccsds-tc-512-1/2"), fast(2.8), "gather", 5);
+  expect_same(Code::standard("dvbs2-16200-1/2"), grouped_run(Rule::nms, Schedule::layered, Precision::i8, 2.4), "dvb",
+              5, true);
+  expect_same(Code::standard("dvbs2-16200-2/3"), grouped_run(Rule::oms, Schedule::layered, Precision::f32, 2.5), "dvb",
+              5);
+  expect_same(Code::standard("dvbs2-64800-9/10"), fast(4.3), "dvb", 3);
+  expect_same(make_regular(8000, 3, 6), accurate(2.5), "gather", 5);
+}
+
+TEST_P(SpecialisedKernel, TakesOverInTheBackgroundOnlyInALongJob) {
+  if (!device().is_gpu || !open_gpu(device()).traits().can_specialise) GTEST_SKIP() << "only on a GPU that can compile";
+  // A code of its own, so that no cache has its kernel.
+  const Code code = make_regular(600, 3, 6, std::random_device()());
+  const Experiment experiment(code, run_of(float_spa(10), 2, 1), true);
+  const Point point = experiment.point(2);
+  const FrameEngines brief = gpu::make_engines(experiment.setup(), device(), 500, KernelChoice::automatic);
+  const auto expected = sorted_counts(brief[0]->simulate(point, {0, 500}));
+  EXPECT_EQ(brief[0]->kernel_name(), "general");
+
+  const FrameEngines lasting = gpu::make_engines(experiment.setup(), device(), 1e12, KernelChoice::automatic);
+  const Stopwatch watch;
+  for (bool done = false; !done;) {
+    done = lasting[0]->kernel_name() == "gather";
+    ASSERT_TRUE(sorted_counts(lasting[0]->simulate(point, {0, 500})) == expected);
+    ASSERT_LT(watch.seconds(), 120);
+  }
+}
+
+class DeviceMemory : public tercet::testing::BackendTest {};
+INSTANTIATE_TEST_SUITE_P(Every, DeviceMemory, ::testing::Values("cuda"),
+                         [](const auto& instance) { return instance.param; });
+
+TEST_P(DeviceMemory, DecodesInPlaceAndFindsANan) {
+  constexpr std::uint32_t kFrames = 100;
+  const Code code = Code::standard("wifi-648-1/2");
+  const Experiment experiment(code, run_of(float_spa(10), 2, 1), true);
+  std::vector<float> llrs = engine_on(experiment, device())->receive(experiment.point(2), {0, kFrames});
+  const Decoded expected = decode_all(code, float_spa(10), execution(), llrs);
+
+  Gpu& gpu = open_gpu(device());
+  const Buffer bits = gpu.allocate(llrs.size());
+  const auto decode = [&] {
+    const Buffer input = gpu.upload(llrs);
+    DecodeOutput output;
+    output.bits = {static_cast<std::uint8_t*>(bits.handle.get()), llrs.size()};
+    Decoder(code, float_spa(10), execution())
+        .decode_cuda({static_cast<const float*>(input.handle.get()), llrs.size()}, output);
+  };
+  decode();
+  std::vector<std::uint8_t> decisions(llrs.size());
+  const auto stream = gpu.make_stream();
+  stream->download(decisions.data(), bits, 0, decisions.size());
+  stream->wait();
+  EXPECT_TRUE(decisions == expected.bits);
+
+  llrs[77 * code.n() + 123] = llrs.back() = std::nanf("");
+  const std::string message = message_of<InputError>(decode);
+  EXPECT_EQ(message, message_of<InputError>([&] { decode_all(code, float_spa(10), execution(), llrs); }));
+  EXPECT_THAT(message, ::testing::HasSubstr("NaN"));
 }
 
 TEST(GpuPlans, EveryStandardFamilyWithSingleCirculantsHasSpecialisedKernels) {

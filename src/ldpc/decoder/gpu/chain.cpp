@@ -37,12 +37,43 @@ std::uint64_t bundles_of(FrameRange frames) {
   return ceil_div(frames.first % kFramesPerDataWord + frames.count, kFramesPerDataWord);
 }
 
+/// The steps that the first `columns` words depend on. At a high rate most of NR's parity is never sent.
+EncodingPlan steps_for_columns(const EncodingPlan& plan, std::uint32_t columns) {
+  const auto sources_of = [&](std::size_t step) {
+    return std::span(plan.sources)
+        .subspan(plan.source_starts[step], plan.source_starts[step + 1] - plan.source_starts[step]);
+  };
+  std::vector<bool> wanted_words(plan.word_count);
+  std::fill_n(wanted_words.begin(), columns, true);
+  std::vector<bool> wanted_steps(plan.targets.size());
+  for (std::size_t step = plan.targets.size(); step-- > 0;) {
+    if (!wanted_words[plan.targets[step]]) continue;
+    wanted_steps[step] = true;
+    for (const std::uint32_t source : sources_of(step)) wanted_words[source] = true;
+  }
+
+  EncodingPlan kept;
+  for (std::size_t level = 0; level + 1 < plan.level_starts.size(); ++level) {
+    for (std::uint32_t step = plan.level_starts[level]; step < plan.level_starts[level + 1]; ++step) {
+      if (!wanted_steps[step]) continue;
+      kept.targets.push_back(plan.targets[step]);
+      std::ranges::copy(sources_of(step), std::back_inserter(kept.sources));
+      kept.source_starts.push_back(static_cast<std::uint32_t>(kept.sources.size()));
+    }
+    if (kept.targets.size() > kept.level_starts.back()) {
+      kept.level_starts.push_back(static_cast<std::uint32_t>(kept.targets.size()));
+    }
+  }
+  kept.word_count = plan.word_count;
+  return kept;
+}
+
 }  // namespace
 
 ChainTables::ChainTables(const Setup& setup, Gpu& gpu) : data_columns(gpu.upload(setup.link.data_columns)) {
   const LinkPlan& link = setup.link;
   if (!link.zero_word) {
-    const EncodingPlan& plan = encoding_plan(setup.code);
+    const EncodingPlan plan = steps_for_columns(encoding_plan(setup.code), setup.graph.n());
     words = plan.word_count;
     levels = static_cast<std::uint32_t>(plan.level_starts.size() - 1);
     mean_level_steps = ceil_div(plan.targets.size(), std::max(levels, 1U));

@@ -19,8 +19,8 @@ constexpr std::uint32_t kLeastWarps = 12;
 /// A message in global memory is asked for so many edges before it is needed.
 constexpr std::uint32_t kFetchDistance = 20;
 
-/// As in the kernel.
 enum Home : std::uint8_t { kHomeRegister, kHomeShared, kHomeGlobal, kHomeLeaf };
+constexpr std::array kHomeNames = {"PRIVATE", "SHARED", "GLOBAL", "LEAF"};
 
 /// Gives things their homes, and numbers those of each home.
 struct Homes {
@@ -141,71 +141,114 @@ std::uint32_t interleaved_lanes(std::uint32_t z, std::uint32_t most) {
   return lanes;
 }
 
-std::string iteration_steps(const BaseGraph& base, const Homes& quads) {
-  std::string steps;
-  std::vector<bool> fetched(quads.homes.size());
-  std::uint32_t next_put = 0;
-  std::map<std::uint32_t, std::uint32_t> touched;  // Since the last barrier: column, shift.
-  for (const BaseLayer& layer : base.layers) {
-    const std::uint32_t end = layer.first + layer.degree;
-    for (std::uint32_t quad = 0; quad < fetched.size(); ++quad) {
-      const std::uint32_t horizon = end + (quads.homes[quad] == kHomeGlobal ? kFetchDistance : 0);
-      if (fetched[quad] || quads.homes[quad] == kHomeRegister || 4 * quad >= horizon) continue;
-      fetched[quad] = true;
-      steps += fmt::format(" FETCH({})", quad);
-    }
+/// Writes the kernel's lists of macros.
+struct CirculantLists {
+  const BaseGraph& base;
+  const Homes& columns;
+  const Homes& quads;
 
-    const std::span edges = std::span(base.edges).subspan(layer.first, layer.degree);
-    if (std::ranges::any_of(edges, [&](const Circulant& edge) {
-          const auto found = touched.find(edge.block_column);
-          return found != touched.end() && found->second != edge.shift;
-        })) {
-      steps += " SYNC";
-      touched.clear();
-    }
-    for (const Circulant& edge : edges) touched[edge.block_column] = edge.shift;
-    steps += fmt::format(" LAYER({}, {})", layer.first, layer.degree);
+  [[nodiscard]] const char* home_of(std::uint32_t column) const { return kHomeNames.at(columns.homes[column]); }
 
-    for (; next_put < fetched.size() && (4 * next_put + 4 <= end || end == base.edges.size()); ++next_put) {
-      if (quads.homes[next_put] != kHomeRegister) steps += fmt::format(" PUT({})", next_put);
+  [[nodiscard]] std::string for_edges(std::string_view action, BaseLayer layer, bool backwards = false) const {
+    std::string list;
+    for (std::uint32_t count = 0; count < layer.degree; ++count) {
+      const std::uint32_t i = backwards ? layer.degree - 1 - count : count;
+      const Circulant& edge = base.edges[layer.first + i];
+      list += fmt::format(" {}_{}({}, {}, {}, {})", action, home_of(edge.block_column), i, layer.first + i,
+                          columns.places[edge.block_column], edge.shift);
     }
-    steps += " \\\n";
+    return list;
   }
-  return steps;
-}
 
-std::string syndrome_steps(std::span<const BaseLayer> layers) {
-  std::string steps;
-  for (const BaseLayer& layer : layers) steps += fmt::format(" TEST({}, {})", layer.first, layer.degree);
-  return steps;
-}
+  [[nodiscard]] std::string for_column(std::string_view action, std::uint32_t column, std::uint32_t place) const {
+    const std::uint32_t turn = base.column_turns[column];
+    return fmt::format(" {}_{}({}, {}, {})", action, home_of(column), place, column,
+                       columns.homes[column] == kHomeShared ? (base.z - turn) % base.z : turn);
+  }
 
-void write_base_graph(Specialiser& text, const BaseGraph& base, const Homes& columns, const Homes& quads) {
-  std::vector<std::uint32_t> edge_columns(4 * quads.homes.size());
-  std::vector<std::uint32_t> edge_shifts(edge_columns.size());
-  std::ranges::transform(base.edges, edge_columns.begin(), &Circulant::block_column);
-  std::ranges::transform(base.edges, edge_shifts.begin(), &Circulant::shift);
-  text.define("LDPC_Z", base.z);
-  text.define("LDPC_SPAN", base.degree);
-  text.define("LDPC_EDGES", base.edges.size());
-  text.define("LDPC_COLUMNS", columns.homes.size());
-  text.define("LDPC_REGISTER_COLUMNS", columns.counts[kHomeRegister]);
-  text.define("LDPC_LEAVES", columns.counts[kHomeLeaf]);
-  text.define("LDPC_QUADS", quads.homes.size());
-  text.define("LDPC_SHARED_QUADS", quads.counts[kHomeShared]);
-  text.define("LDPC_GLOBAL_QUADS", quads.counts[kHomeGlobal]);
-  text.table("kEdgeColumn", edge_columns);
-  text.table("kEdgeShift", edge_shifts);
-  text.table("kColumnTurn", base.column_turns);
-  text.table("kColumnHome", columns.homes);
-  text.table("kColumnPlace", columns.places);
-  text.table("kQuadHome", quads.homes);
-  text.table("kQuadPlace", quads.places);
-  text.define("LDPC_ITERATION", iteration_steps(base, quads));
-  const bool probes = base.z >= 2 * kWarp;
-  if (probes) text.define("LDPC_PROBE", syndrome_steps(std::span(base.layers).first(1)));
-  text.define("LDPC_SYNDROME", syndrome_steps(std::span(base.layers).subspan(probes ? 1 : 0)));
-}
+  /// Nothing for a quad that lives in registers.
+  [[nodiscard]] std::string for_quad(std::string_view action, std::uint32_t quad) const {
+    if (quads.homes[quad] == kHomeRegister) return {};
+    return fmt::format(" {}({}_quads, {}, {})", action, quads.homes[quad] == kHomeShared ? "shared" : "global",
+                       quads.places[quad], 4 * quad);
+  }
+
+  [[nodiscard]] std::string load() const {
+    std::string list;
+    for (std::uint32_t column = 0; column < columns.homes.size(); ++column) {
+      if (columns.homes[column] != kHomeLeaf) list += for_column("LOAD", column, columns.places[column]);
+    }
+    for (std::uint32_t quad = 0; quad < quads.homes.size(); ++quad) {
+      list += fmt::format("{} CLEAR({})", for_quad("FETCH_KEPT", quad), 4 * quad);
+      for (std::uint32_t edge = 4 * quad; edge < 4 * quad + 4 && edge < base.edges.size(); ++edge) {
+        const std::uint32_t column = base.edges[edge].block_column;
+        if (columns.homes[column] == kHomeLeaf) list += for_column("LOAD", column, edge);
+      }
+      list += for_quad("PUT", quad);
+    }
+    return list;
+  }
+
+  [[nodiscard]] std::string iteration() const {
+    std::string list;
+    std::vector<bool> fetched(quads.homes.size());
+    std::uint32_t next_put = 0;
+    std::map<std::uint32_t, std::uint32_t> touched;  // Since the last barrier: column, shift.
+    const auto needs_barrier = [&](const Circulant& edge) {
+      const auto found = touched.find(edge.block_column);
+      return found != touched.end() && found->second != edge.shift;
+    };
+    for (const BaseLayer& layer : base.layers) {
+      const std::uint32_t end = layer.first + layer.degree;
+      for (std::uint32_t quad = 0; quad < fetched.size(); ++quad) {
+        if (fetched[quad] || 4 * quad >= end + (quads.homes[quad] == kHomeGlobal ? kFetchDistance : 0)) continue;
+        fetched[quad] = true;
+        list += for_quad("FETCH", quad);
+      }
+      const std::span edges = std::span(base.edges).subspan(layer.first, layer.degree);
+      if (std::ranges::any_of(edges, needs_barrier)) {
+        list += " SYNC";
+        touched.clear();
+      }
+      for (const Circulant& edge : edges) touched[edge.block_column] = edge.shift;
+      list += fmt::format(" LAYER({},{},{})", layer.degree, for_edges("READ", layer), for_edges("WRITE", layer, true));
+      for (; next_put < fetched.size() && (4 * next_put + 4 <= end || end == base.edges.size()); ++next_put) {
+        list += for_quad("PUT", next_put);
+      }
+    }
+    return list;
+  }
+
+  [[nodiscard]] std::string syndrome(std::span<const BaseLayer> layers) const {
+    std::string list;
+    for (const BaseLayer& layer : layers) list += fmt::format(" TEST({})", for_edges("PARITY", layer));
+    return list;
+  }
+
+  [[nodiscard]] std::string store() const {
+    std::string list;
+    for (std::uint32_t column = 0; column < columns.homes.size(); ++column) {
+      list += for_column("STORE", column, columns.places[column]);
+    }
+    return list;
+  }
+
+  void write(Specialiser& text) const {
+    text.define("LDPC_Z", base.z);
+    text.define("LDPC_SPAN", base.degree);
+    text.define("LDPC_PRIVATE_COLUMNS", columns.counts[kHomeRegister]);
+    text.define("LDPC_LEAVES", columns.counts[kHomeLeaf]);
+    text.define("LDPC_QUADS", quads.homes.size());
+    text.define("LDPC_SHARED_QUADS", quads.counts[kHomeShared]);
+    text.define("LDPC_GLOBAL_QUADS", quads.counts[kHomeGlobal]);
+    text.define("LDPC_LOAD", load());
+    text.define("LDPC_ITERATION", iteration());
+    const bool probes = base.z >= 2 * kWarp;
+    if (probes) text.define("LDPC_PROBE", syndrome(std::span(base.layers).first(1)));
+    text.define("LDPC_SYNDROME", syndrome(std::span(base.layers).subspan(probes ? 1 : 0)));
+    text.define("LDPC_STORE", store());
+  }
+};
 
 }  // namespace
 
@@ -231,6 +274,7 @@ std::optional<Plan> circulant_plan(const Setup& setup, const Hardware& hardware,
                                         columns.counts[kHomeRegister] + ceil_div(columns.counts[kHomeLeaf], 16);
   std::set<std::uint32_t> shifts;
   for (const Circulant& edge : base->edges) shifts.insert(edge.shift);
+  for (const std::uint32_t turn : base->column_turns) shifts.insert((base->z - turn) % base->z);
   const std::size_t line_bytes = std::size_t{4} * plan.group_size;
   const std::size_t posterior_bytes = 4 * kVoteWords + line_bytes * columns.counts[kHomeShared];
   plan.groups = std::max(kLeastWarps / ceil_div(plan.group_size, kWarp), 1U);
@@ -251,7 +295,7 @@ std::optional<Plan> circulant_plan(const Setup& setup, const Hardware& hardware,
 
   Specialiser text(plan, setup, lanes, soft);
   text.define("LDPC_KEEP_ADDRESSES", keeps_addresses ? 1 : 0);
-  write_base_graph(text, *base, columns, homes);
+  CirculantLists{.base = *base, .columns = columns, .quads = homes}.write(text);
   return plan;
 }
 

@@ -4,12 +4,12 @@
 
 #include <bit>
 #include <cmath>
-#include <cstdlib>
 #include <numbers>
 #include <utility>
 
 #include "ldpc/decoder/gpu/kernel_types.hpp"
 #include "ldpc/decoder/gpu/kernels/general.cl.hpp"
+#include "runtime/text.hpp"
 
 namespace tercet::ldpc::gpu {
 namespace {
@@ -43,7 +43,7 @@ Numbers numbers_for(const Setup& setup, const Arithmetic& arithmetic, bool halve
           .input_scale = arithmetic.llr_scale * unit,
           .input_limit = arithmetic.llr_limit * unit,
           .known = arithmetic.known,
-          .output_divisor = arithmetic.llr_scale * unit,
+          .inverse_scale = 1 / (arithmetic.llr_scale * unit),
           .cap = word(arithmetic.message_limit * unit),
           .weight = word(weight),
           .minus_weight = word(-weight),
@@ -54,8 +54,7 @@ Numbers numbers_for(const Setup& setup, const Arithmetic& arithmetic, bool halve
 }  // namespace
 
 KernelChoice kernel_choice_from_environment() {
-  const char* const set = std::getenv("TERCET_LDPC_KERNEL");  // NOLINT(concurrency-mt-unsafe): nothing sets any.
-  const std::string_view text = set != nullptr ? set : "";
+  const std::string text = environment("TERCET_LDPC_KERNEL");
   if (text.empty() || text == "auto") return KernelChoice::automatic;
   if (text == "general") return KernelChoice::general;
   if (text == "specialised") return KernelChoice::specialised;
@@ -84,7 +83,8 @@ DecoderKernels::DecoderKernels(std::shared_ptr<const Setup> setup, Gpu& gpu, Ker
 
 std::optional<DecoderKernels::Loaded> DecoderKernels::load(Plan plan) const {
   const Kernel& kernel = gpu_.load(*plan.source, plan.specialisation).kernel("decode");
-  if (kernel.max_group_size() < plan.group_size) return std::nullopt;
+  // NVIDIA's OpenCL reports 256 for every kernel, even one that has been compiled for a larger group.
+  if (gpu_.traits().compute_capability == 0 && kernel.max_group_size() < plan.group_size) return std::nullopt;
 
   const Device& device = gpu_.device();
   const std::uint32_t resident = std::max(plan.groups, kernel.resident_groups(plan.group_size, plan.shared_bytes));
@@ -140,7 +140,8 @@ double DecoderKernels::decode(Stream& stream, const DecodeJob& job) {
                     .columns = setup_->graph.n(),
                     .output_columns = job.output_columns,
                     .iterations = static_cast<u32>(setup_->options.iterations),
-                    .early_stop = setup_->options.early_stop ? 1U : 0U};
+                    .early_stop = setup_->options.early_stop ? 1U : 0U,
+                    .zero = 0};
   const std::uint32_t groups = std::min(loaded.most_groups, ceil_div(job.frames, plan.group_frames));
 
   std::unique_lock turn(launching_);

@@ -12,30 +12,6 @@ namespace {
 
 using Words = std::vector<std::uint32_t>;
 
-/// The rows in as few layers as their order allows: each goes just after the last one that shares a column with it.
-std::vector<Words> earliest_layers(const Code& graph, std::span<const std::uint32_t> order) {
-  std::vector<Words> layers;
-  Words free_from(graph.n());
-  for (const std::uint32_t row : order) {
-    std::uint32_t layer = 0;
-    for (const std::uint32_t column : graph.row(row)) layer = std::max(layer, free_from[column]);
-    for (const std::uint32_t column : graph.row(row)) free_from[column] = layer + 1;
-    if (layer == layers.size()) layers.emplace_back();
-    layers[layer].push_back(row);
-  }
-  return layers;
-}
-
-std::vector<std::vector<NodeBand>> row_bands_by_layer(const Setup& setup) {
-  const auto starts = setup.graph.row_starts();
-  if (setup.options.schedule == Schedule::flooding) return {bands_by_degree(starts)};
-  std::vector<std::vector<NodeBand>> layers;
-  for (Words& rows : earliest_layers(setup.graph, setup.layers.rows)) {
-    layers.push_back(bands_by_degree(std::move(rows), starts));
-  }
-  return layers;
-}
-
 struct GeneralShape {
   std::uint32_t lanes = 1;
   std::uint32_t workers = 1;  ///< Threads to a lane.
@@ -116,9 +92,7 @@ Plan general_plan(const Setup& setup, const Hardware& hardware) {
   BandList rows;
   Words layer_starts{0};
   for (const auto& layer : row_bands_by_layer(setup)) {
-    for (const NodeBand& band : layer) {
-      if (band.degree > 0) rows.add(band, graph.row_starts());
-    }
+    for (const NodeBand& band : layer) rows.add(band, graph.row_starts());
     layer_starts.push_back(rows.count());
   }
 

@@ -6,13 +6,31 @@
 #include <numeric>
 
 namespace tercet::ldpc::gpu {
+namespace {
+
+/// The rows in as few layers as their order allows: each goes just after the last one that shares a column with it.
+std::vector<std::vector<std::uint32_t>> earliest_layers(const Code& graph, std::span<const std::uint32_t> order) {
+  std::vector<std::vector<std::uint32_t>> layers;
+  std::vector<std::uint32_t> free_from(graph.n());
+  for (const std::uint32_t row : order) {
+    std::uint32_t layer = 0;
+    for (const std::uint32_t column : graph.row(row)) layer = std::max(layer, free_from[column]);
+    for (const std::uint32_t column : graph.row(row)) free_from[column] = layer + 1;
+    if (layer == layers.size()) layers.emplace_back();
+    layers[layer].push_back(row);
+  }
+  return layers;
+}
+
+}  // namespace
 
 std::optional<Plan> specialised_plan(const Setup& setup, const Hardware& hardware, bool soft) {
   // Self-correction doubles the state of each edge.
   if (setup.options.rule == Rule::scms || setup.graph.edges() == 0) return std::nullopt;
-  if (setup.options.schedule == Schedule::flooding) return flooding_plan(setup, hardware);
+  if (setup.options.schedule == Schedule::flooding) return gather_plan(setup, hardware);
   if (auto plan = dvb_plan(setup, hardware)) return plan;
-  return circulant_plan(setup, hardware, soft);
+  if (auto plan = circulant_plan(setup, hardware, soft)) return plan;
+  return gather_plan(setup, hardware);
 }
 
 std::uint32_t registers_each(std::uint32_t group_size, std::uint32_t groups) {
@@ -40,6 +58,24 @@ std::vector<NodeBand> bands_by_degree(std::span<const std::uint32_t> starts) {
   return bands_by_degree(std::move(nodes), starts);
 }
 
+std::vector<std::vector<NodeBand>> row_bands_by_layer(const Setup& setup) {
+  const auto starts = setup.graph.row_starts();
+  const Layers& given = setup.layers;
+  std::vector<std::vector<NodeBand>> layers;
+  if (setup.options.schedule == Schedule::flooding) {
+    layers.push_back(bands_by_degree(starts));
+  } else if (auto earliest = earliest_layers(setup.graph, given.rows); 5 * earliest.size() < 4 * given.starts.size()) {
+    for (auto& rows : earliest) layers.push_back(bands_by_degree(std::move(rows), starts));
+  } else {  // About as few, and more even.
+    for (std::size_t layer = 0; layer + 1 < given.starts.size(); ++layer) {
+      layers.push_back(bands_by_degree(
+          {given.rows.begin() + given.starts[layer], given.rows.begin() + given.starts[layer + 1]}, starts));
+    }
+  }
+  for (auto& bands : layers) std::erase_if(bands, [](const NodeBand& band) { return band.degree == 0; });
+  return layers;
+}
+
 Specialiser::Specialiser(Plan& plan, const Setup& setup, std::uint32_t lanes, bool soft) : text_(&plan.specialisation) {
   define("LDPC_RULE", static_cast<std::uint64_t>(setup.options.rule));
   define("LDPC_PRECISION", static_cast<std::uint64_t>(setup.options.precision));
@@ -56,10 +92,6 @@ void Specialiser::define(std::string_view name, std::uint64_t value) { define(na
 
 void Specialiser::define(std::string_view name, std::string_view text) {
   *text_ += fmt::format("#define {} {}\n", name, text);
-}
-
-void Specialiser::table(std::string_view name, std::span<const std::uint32_t> values) {
-  *text_ += fmt::format("CONSTANT u32 {}[] = {{{}}};\n", name, fmt::join(values, ", "));
 }
 
 }  // namespace tercet::ldpc::gpu

@@ -56,7 +56,7 @@ Plan general_plan(const Setup& setup, const Hardware& hardware);
 std::optional<Plan> specialised_plan(const Setup& setup, const Hardware& hardware, bool soft);
 
 std::optional<Plan> circulant_plan(const Setup& setup, const Hardware& hardware, bool soft);
-std::optional<Plan> flooding_plan(const Setup& setup, const Hardware& hardware);
+std::optional<Plan> gather_plan(const Setup& setup, const Hardware& hardware);
 std::optional<Plan> dvb_plan(const Setup& setup, const Hardware& hardware);
 
 // For the planners.
@@ -80,6 +80,9 @@ struct NodeBand {
 std::vector<NodeBand> bands_by_degree(std::vector<std::uint32_t> nodes, std::span<const std::uint32_t> starts);
 std::vector<NodeBand> bands_by_degree(std::span<const std::uint32_t> starts);
 
+/// The rows that have edges, layer by layer. Flooding has one layer.
+std::vector<std::vector<NodeBand>> row_bands_by_layer(const Setup& setup);
+
 /// Writes a plan's specialisation.
 class Specialiser {
  public:
@@ -88,7 +91,6 @@ class Specialiser {
 
   void define(std::string_view name, std::uint64_t value);
   void define(std::string_view name, std::string_view text);
-  void table(std::string_view name, std::span<const std::uint32_t> values);
 
  private:
   std::string* text_;

@@ -8,15 +8,15 @@
 enum { kRuleSpa, kRuleMs, kRuleNms, kRuleOms, kRuleScms };
 enum { kPrecisionF32, kPrecisionF16, kPrecisionI8 };
 
-// The decoder's arithmetic. A specialised kernel overwrites the first three fields with constants.
+// The decoder's arithmetic. A specialised kernel has constants for the first three fields.
 typedef struct {
   u32 rule;
   u32 precision;
   u32 zero_decides_one;
   float input_scale;  // Sum-product works in powers of 2, so its scale is log2(e).
-  float input_limit;
+  float input_limit;  // These two for fixed point only.
   float known;
-  float output_divisor;
+  float inverse_scale;
   // These are words (words.h), in the kernel's format.
   u32 cap;     // No check's message is larger, before factor or offset.
   u32 weight;  // A message counts this many times in a posterior: the factor in fp16, and otherwise 1.
@@ -31,6 +31,7 @@ typedef struct {
   u32 output_columns;  // The first so many columns of a frame are written out.
   u32 iterations;      // At most.
   u32 early_stop;
+  u32 zero;  // See opaque().
 } Batch;
 
 // Nodes of one degree, whose edges are stored side by side: edge i of node j is first_edge + i * nodes + j.

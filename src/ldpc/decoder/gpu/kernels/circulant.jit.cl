@@ -1,192 +1,129 @@
 // The layered decoder for one quasi-cyclic code, with every block row written out.
 //
 // Each thread keeps one row of every block row, so its messages are its own: they stay in registers as far as those
-// go, then in shared memory, then in the L2 cache. Posteriors are in shared memory, unless only one thread ever needs
-// them. circulant_plan.cpp makes the tables:
+// go, then in shared memory, then in the L2 cache, where they move four at a time. circulant_plan.cpp writes the
+// lists LDPC_LOAD, LDPC_ITERATION, LDPC_PROBE, LDPC_SYNDROME and LDPC_STORE in the macros below. All their arguments
+// are literal numbers, which keeps the arrays in registers and the build short. A block column has one of three homes:
 //
-//   kEdgeColumn, kEdgeShift   an edge of the base graph joins position j of its layer to j + shift of its column
-//   kColumnTurn               position j of a block column holds its bit j + turn
-//   kColumnHome, kColumnPlace where its posterior lives
-//   kQuadHome, kQuadPlace     where the messages of edges 4 i .. 4 i + 3 live
+//   SHARED    shared memory; its edge joins thread j to position j + shift
+//   PRIVATE   a register, if all its shifts are 0
+//   LEAF      none, if it has degree 1: its edge keeps the next q in place of the message, and one bit the decision
+//
+// `place` numbers the columns, or quads of messages, of each home. A column's bit j + turn is at position j, which for
+// a SHARED one is given the other way round: bit j is at position j + shift.
 #include "ldpc/decoder/gpu/kernels/slots.h"
 
-enum {
-  kHomeRegister,
-  kHomeShared,
-  kHomeGlobal,
-  // A column of degree 1. Its edge keeps the next q in place of the message, and only the sign of P is kept.
-  kHomeLeaf,
-};
-
-#define BLOCK_BYTES (4 * LDPC_THREADS)
-
-typedef struct {
-  word edges[4 * LDPC_QUADS];
-  word posteriors[LDPC_REGISTER_COLUMNS + 1];
-  word leaf_decisions[LDPC_LEAVES / 16 + 1];  // Leaf i stands i % 16 places below the sign bits.
-  LOCAL word* shared_posteriors;
-  LOCAL uint4* shared_quads;
-  GLOBAL uint4* global_quads;
-  u32 own_byte;
-} State;
-
-DEVICE_FN void fetch_quad(State* state, u32 quad) {
-  if (kQuadHome[quad] == kHomeRegister) return;
-  const u32 index = kQuadPlace[quad] * LDPC_THREADS;
-  const uint4 words = kQuadHome[quad] == kHomeShared ? state->shared_quads[index] : state->global_quads[index];
-  state->edges[4 * quad] = words.x;
-  state->edges[4 * quad + 1] = words.y;
-  state->edges[4 * quad + 2] = words.z;
-  state->edges[4 * quad + 3] = words.w;
-}
-
-DEVICE_FN void put_quad(State* state, u32 quad) {
-  const uint4 words = {state->edges[4 * quad], state->edges[4 * quad + 1], state->edges[4 * quad + 2],
-                       state->edges[4 * quad + 3]};
-  if (kQuadHome[quad] == kHomeShared) state->shared_quads[kQuadPlace[quad] * LDPC_THREADS] = words;
-  if (kQuadHome[quad] == kHomeGlobal) state->global_quads[kQuadPlace[quad] * LDPC_THREADS] = words;
-}
-
 // The lanes are interleaved, so a shift moves a thread by so many times LDPC_LANES words.
-DEVICE_FN LOCAL word* shared_posterior(const State* state, u32 column, u32 shift) {
-  const u32 byte = shift == 0 ? state->own_byte : rotated(state->own_byte, 4 * LDPC_LANES * shift, BLOCK_BYTES);
-  return at_byte(state->shared_posteriors + kColumnPlace[column] * LDPC_THREADS, byte);
+#define POSTERIOR(place, shift)                      \
+  *at_byte(shared_posteriors + place * LDPC_THREADS, \
+           shift == 0 ? own_byte : rotated(own_byte, 4 * LDPC_LANES * shift, 4 * LDPC_THREADS))
+#define FORGET_ADDRESSES \
+  if (!LDPC_KEEP_ADDRESSES) own_byte = opaque(own_byte, &batch);
+#define POSITION (own_byte / (4 * LDPC_LANES))
+#define OWN_BIT(column, turn) ((u64)(turn == 0 ? POSITION : rotated(POSITION, turn, LDPC_Z)) + column * LDPC_Z)
+// Leaf i stands i % 16 places below the sign bits.
+#define LEAF_DECISIONS(place) (leaves[place / 16] << place % 16)
+
+DEVICE_FN word with_decisions(word leaves, word decisions, u32 depth) {
+  const word mask = WORD_SIGNS >> depth;
+  return (leaves & ~mask) | (decisions >> depth & mask);
 }
 
-// Needs: the column is no leaf.
-DEVICE_FN word posterior(const State* state, u32 column, u32 shift) {
-  if (kColumnHome[column] == kHomeRegister) return state->posteriors[kColumnPlace[column]];
-  return *shared_posterior(state, column, shift);
-}
-
-DEVICE_FN void set_posterior(State* state, u32 column, u32 shift, word value) {
-  if (kColumnHome[column] == kHomeRegister) {
-    state->posteriors[kColumnPlace[column]] = value;
-  } else {
-    *shared_posterior(state, column, shift) = value;
+// `quads` is shared_quads or global_quads.
+#define FETCH(quads, place, edge)                       \
+  {                                                     \
+    const uint4 quad = quads[place * LDPC_THREADS];     \
+    edges[edge] = quad.x, edges[edge + 1] = quad.y;     \
+    edges[edge + 2] = quad.z, edges[edge + 3] = quad.w; \
   }
-}
-
-DEVICE_FN word decisions(const State* state, u32 column, u32 shift, const Numbers* numbers) {
-  const u32 leaf = kColumnPlace[column];
-  if (kColumnHome[column] == kHomeLeaf) return state->leaf_decisions[leaf / 16] << leaf % 16;
-  return decided(posterior(state, column, shift), numbers);
-}
-
-DEVICE_FN void update_layer(State* state, u32 first, u32 degree, const Numbers* numbers) {
-  word q[LDPC_SPAN];
-  word messages[LDPC_SPAN];
-  UNROLL
-  for (u32 i = 0; i < LDPC_SPAN; ++i) {
-    if (i >= degree) continue;
-    const u32 column = kEdgeColumn[first + i];
-    q[i] = state->edges[first + i];
-    if (kColumnHome[column] != kHomeLeaf)
-      q[i] = extrinsic(posterior(state, column, kEdgeShift[first + i]), q[i], numbers);
+#define PUT(quads, place, edge)                                                          \
+  {                                                                                      \
+    const uint4 quad = {edges[edge], edges[edge + 1], edges[edge + 2], edges[edge + 3]}; \
+    quads[place * LDPC_THREADS] = quad;                                                  \
   }
-  row_messages(q, messages, degree, numbers);
-  UNROLL
-  for (i32 i = LDPC_SPAN - 1; i >= 0; --i) {
-    if (i >= degree) continue;
-    const u32 column = kEdgeColumn[first + i];
-    const word sum = layered_posterior(q[i], &messages[i], numbers);
-    if (kColumnHome[column] == kHomeLeaf) {
-      const u32 leaf = kColumnPlace[column];
-      const word mask = WORD_SIGNS >> leaf % 16;
-      state->leaf_decisions[leaf / 16] =
-          (state->leaf_decisions[leaf / 16] & ~mask) | (decided(sum, numbers) >> leaf % 16 & mask);
-      state->edges[first + i] = extrinsic(sum, messages[i], numbers);
-    } else {
-      set_posterior(state, column, kEdgeShift[first + i], sum);
-      state->edges[first + i] = messages[i];
-    }
-  }
-}
 
-DEVICE_FN word layer_parity(const State* state, u32 first, u32 degree, const Numbers* numbers) {
-  word parity = 0;
-  UNROLL
-  for (u32 i = 0; i < LDPC_SPAN; ++i) {
-    if (i < degree) parity ^= decisions(state, kEdgeColumn[first + i], kEdgeShift[first + i], numbers);
-  }
-  return parity;
-}
+// Loading starts the fresh parts anew, and leaves the `kept` bits as they are.
+#define INPUT(column, turn) load_input(&inputs, OWN_BIT(column, turn), &numbers)
+#define LOAD_SHARED(place, column, shift) POSTERIOR(place, shift) = (POSTERIOR(place, shift) & kept) | INPUT(column, 0);
+#define LOAD_PRIVATE(place, column, turn) posteriors[place] = (posteriors[place] & kept) | INPUT(column, turn);
+#define LOAD_LEAF(edge, column, turn) edges[edge] |= INPUT(column, turn);
+#define CLEAR(edge) edges[edge] &= kept, edges[edge + 1] &= kept, edges[edge + 2] &= kept, edges[edge + 3] &= kept;
+#define FETCH_KEPT(quads, place, edge)                                   \
+  edges[edge] = edges[edge + 1] = edges[edge + 2] = edges[edge + 3] = 0; \
+  if (kept != 0) FETCH(quads, place, edge)
 
-// The bit of the codeword at this thread's position of a block column.
-DEVICE_FN u64 own_bit(u32 position, u32 column) {
-  return (u64)(kColumnTurn[column] == 0 ? position : rotated(position, kColumnTurn[column], LDPC_Z)) + column * LDPC_Z;
-}
-
-// Starts the fresh parts anew, and leaves the others as they are.
-DEVICE_FN void load_frames(State* state, Inputs inputs, const Numbers* numbers) {
-  const word kept = LDPC_PACK == 1 ? 0 : ~word_mask(inputs.parts);
-  const u32 position = opaque(local_id() / LDPC_LANES);
-  UNROLL
-  for (u32 column = 0; column < LDPC_COLUMNS; ++column) {
-    if (kColumnHome[column] == kHomeLeaf) continue;
-    const word input = load_input(&inputs, own_bit(position, column), numbers);
-    set_posterior(state, column, 0, (posterior(state, column, 0) & kept) | input);
+// SYNC stands before each layer that meets a posterior which another thread has touched since the last one.
+#define SYNC    \
+  group_sync(); \
+  FORGET_ADDRESSES
+#define LAYER(degree, reads, writes)             \
+  {                                              \
+    word q[degree];                              \
+    word messages[degree];                       \
+    reads;                                       \
+    row_messages(q, messages, degree, &numbers); \
+    writes;                                      \
   }
-  UNROLL
-  for (u32 quad = 0; quad < LDPC_QUADS; ++quad) {
-    UNROLL
-    for (u32 edge = 4 * quad; edge < 4 * quad + 4; ++edge) {
-      if (kQuadHome[quad] != kHomeRegister) state->edges[edge] = 0;
-    }
-    if (kept != 0) fetch_quad(state, quad);
-    UNROLL
-    for (u32 edge = 4 * quad; edge < 4 * quad + 4; ++edge) {
-      state->edges[edge] &= kept;
-      if (edge < LDPC_EDGES && kColumnHome[kEdgeColumn[edge]] == kHomeLeaf) {
-        state->edges[edge] |= load_input(&inputs, own_bit(position, kEdgeColumn[edge]), numbers);
-      }
-    }
-    put_quad(state, quad);
-  }
-}
+#define READ_SHARED(i, edge, place, shift) q[i] = extrinsic(POSTERIOR(place, shift), edges[edge], &numbers);
+#define READ_PRIVATE(i, edge, place, shift) q[i] = extrinsic(posteriors[place], edges[edge], &numbers);
+#define READ_LEAF(i, edge, place, shift) q[i] = edges[edge];
+#define WRITE(posterior, i, edge)                              \
+  posterior = layered_posterior(q[i], &messages[i], &numbers); \
+  edges[edge] = messages[i];
+#define WRITE_SHARED(i, edge, place, shift) WRITE(POSTERIOR(place, shift), i, edge)
+#define WRITE_PRIVATE(i, edge, place, shift) WRITE(posteriors[place], i, edge)
+#define WRITE_LEAF(i, edge, place, shift)                                                       \
+  q[i] = layered_posterior(q[i], &messages[i], &numbers);                                       \
+  leaves[place / 16] = with_decisions(leaves[place / 16], decided(q[i], &numbers), place % 16); \
+  edges[edge] = extrinsic(q[i], messages[i], &numbers);
 
-DEVICE_FN void store_frames(const State* state, Outputs outputs, u32 columns, const Numbers* numbers) {
-  const u32 position = opaque(local_id() / LDPC_LANES);
-  UNROLL
-  for (u32 column = 0; column < LDPC_COLUMNS; ++column) {
-    if (column * LDPC_Z >= columns) break;  // The host asks for whole block columns.
-    if (kColumnHome[column] == kHomeLeaf) {
-      store_decisions(&outputs, own_bit(position, column), decisions(state, column, 0, numbers));
-    } else {
-      store_output(&outputs, own_bit(position, column), posterior(state, column, 0), numbers);
-    }
-  }
-}
+#define TEST(parity)       \
+  unsatisfied |= 0 parity; \
+  FORGET_ADDRESSES
+#define PARITY_SHARED(i, edge, place, shift) ^decided(POSTERIOR(place, shift), &numbers)
+#define PARITY_PRIVATE(i, edge, place, shift) ^decided(posteriors[place], &numbers)
+#define PARITY_LEAF(i, edge, place, shift) ^LEAF_DECISIONS(place)
 
-// The steps of LDPC_ITERATION and LDPC_SYNDROME. SYNC stands before each layer that meets a posterior which another
-// thread has touched since the last one.
-#define FETCH(quad) fetch_quad(&state, quad);
-#define PUT(quad) put_quad(&state, quad);
-#define SYNC group_sync();
-#define LAYER(first, degree) update_layer(&state, first, degree, &numbers);
-#define TEST(first, degree) unsatisfied |= layer_parity(&state, first, degree, &numbers);
+// The host asks for whole block columns.
+#define STORE(store, value, column, turn)             \
+  if (column * LDPC_Z >= batch.output_columns) break; \
+  store(&outputs, OWN_BIT(column, turn), value, &numbers);
+#define STORE_SHARED(place, column, shift) STORE(store_output, POSTERIOR(place, shift), column, 0)
+#define STORE_PRIVATE(place, column, turn) STORE(store_output, posteriors[place], column, turn)
+#define STORE_LEAF(place, column, turn) STORE(store_leaf, LEAF_DECISIONS(place), column, turn)
+
+DEVICE_FN void store_leaf(const Outputs* outputs, u64 bit, word decisions, const Numbers* numbers) {
+  store_decisions(outputs, bit, decisions);
+}
 
 SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
   specialise(&numbers);
   Slots slots = empty_slots(LDPC_LANES, DYNAMIC_SHARED(u32));
-  State state = {{0}};
-  state.shared_quads = DYNAMIC_SHARED(uint4) + VOTE_WORDS / 4 + local_id();
-  state.shared_posteriors = DYNAMIC_SHARED(word) + VOTE_WORDS + 4 * LDPC_SHARED_QUADS * LDPC_THREADS;
-  state.global_quads = (GLOBAL uint4*)scratch + (u64)group_id() * (LDPC_GLOBAL_QUADS * LDPC_THREADS) + local_id();
-  state.own_byte = 4 * local_id();
+  LOCAL uint4* shared_quads = DYNAMIC_SHARED(uint4) + VOTE_WORDS / 4 + local_id();
+  LOCAL word* shared_posteriors = DYNAMIC_SHARED(word) + VOTE_WORDS + 4 * LDPC_SHARED_QUADS * LDPC_THREADS;
+  GLOBAL uint4* global_quads =
+      (GLOBAL uint4*)scratch + (u64)group_id() * (LDPC_GLOBAL_QUADS * LDPC_THREADS) + local_id();
+  u32 own_byte = 4 * local_id();
+  word edges[4 * LDPC_QUADS] = {0};
+  word posteriors[LDPC_PRIVATE_COLUMNS + 1] = {0};
+  word leaves[LDPC_LEAVES / 16 + 1] = {0};
 
   while (take_frames(&slots, &batch, ticket)) {
-    if (fresh_parts(&slots)) load_frames(&state, fresh_inputs(&slots, &batch, llrs), &numbers);
-    group_sync();  // orders the loading before the first layer
+    FORGET_ADDRESSES
+    if (LDPC_LANES == 1 || fresh_parts(&slots)) {
+      const Inputs inputs = fresh_inputs(&slots, &batch, llrs);
+      const word kept = LDPC_PACK == 1 ? 0 : ~word_mask(inputs.parts);
+      LDPC_LOAD
+    }
+    SYNC  // orders the loading before the first layer
+        if (LDPC_GLOBAL_QUADS == 0) announce_frames(&slots, &batch, llrs);  // Else the messages need the cache.
     word unsatisfied;
     do {
       do {
-        if (!LDPC_KEEP_ADDRESSES) state.own_byte = opaque(state.own_byte);
         LDPC_ITERATION
-        group_sync();  // orders the last layers before the syndrome, or the next iteration
+        SYNC  // orders the last layers before the syndrome, or the next iteration
       } while (!test_is_due(&slots, &batch));
 
-      if (!LDPC_KEEP_ADDRESSES) state.own_byte = opaque(state.own_byte);
       unsatisfied = 0;
 #ifdef LDPC_PROBE
       // In a long code, one layer nearly always shows that a frame has not converged.
@@ -199,6 +136,10 @@ SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
         LDPC_SYNDROME
       }
     } while (!end_frames(&slots, &batch, unsatisfied, iterations, converged));
-    store_frames(&state, ended_outputs(&slots, &batch, bits, soft), batch.output_columns, &numbers);
+    const Outputs outputs = ended_outputs(&slots, &batch, bits, soft);
+    FORGET_ADDRESSES
+    do {
+      LDPC_STORE
+    } while (false);
   }
 }

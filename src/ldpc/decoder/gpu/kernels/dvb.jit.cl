@@ -3,11 +3,10 @@
 // With its parity bits transposed, a DVB code is quasi-cyclic with circulants of 360, but for one missing edge. A
 // frame's 64800 posteriors fit in shared memory at 16 bits each, and its messages do not: the first layers' take the
 // rest of that memory, and the others stream through global memory, asked for some layers ahead. Thread j has row j
-// of each layer. dvb_plan.cpp makes the tables:
+// of each layer.
 //
-//   kEdgeBlock, kEdgeShift   LDPC_SPAN for each layer, in cells; the missing edge is the first of layer 0, in row 0
-//   kDegree
-//   kPhases                  a layer that holds a column twice is taken in several phases; `tables` has each row's
+// The tables of dvb_plan.cpp are copied to shared memory. They have a Layer for each layer, and then lines of a byte
+// for each row: a layer that holds a column twice is taken in several phases, and the byte is the row's.
 #include "ldpc/decoder/gpu/kernels/slots.h"
 
 #if LDPC_HALVES
@@ -17,21 +16,29 @@ typedef u32 cell;
 #endif
 
 #define Z 360
-#define LINE 368  // Cells from one edge's messages to the next one's: whole 32-byte sectors.
-#define LAYER_CELLS (LDPC_SPAN * LINE)
+#define CELLS_PER_WORD (4 / sizeof(cell))
+#define LAYER_QUADS (LDPC_ROW_QUADS * Z)
 #define LOADS 20        // LLRs that a thread asks for at once.
 #define LAYERS_AHEAD 6  // Covers the latency of memory at the pace of the layers.
 
-typedef struct {
-  LOCAL cell* posteriors;
-  LOCAL cell* shared_messages;
-  GLOBAL cell* global_messages;
-  GLOBAL const u32* phases;
-} Memory;
+// Offsets are in bytes. The missing edge is the first of layer 0, in row 0.
+typedef struct __attribute__((aligned(16))) {
+  u32 blocks[LDPC_SPAN];
+  u32 shifts[LDPC_SPAN];
+  u32 degree_and_phases;  // 16 bits each, the degree below.
+  u32 phase_line;         // From the start of the tables.
+} Layer;
 
 typedef struct {
-  word messages[LDPC_SPAN];
-  u32 phase;
+  LOCAL const Layer* layers;
+  LOCAL uint4* shared_messages;
+  LOCAL cell* posteriors;
+  GLOBAL uint4* global_messages;
+} Memory;
+
+// A row's messages, as they are stored.
+typedef struct {
+  uint4 quads[LDPC_ROW_QUADS];
 } Row;
 
 // Where a column's posterior lives.
@@ -40,95 +47,127 @@ DEVICE_FN u32 place_of(u32 column) {
   return column < LDPC_K ? column : LDPC_K + parity % LDPC_LAYERS * Z + parity / LDPC_LAYERS;
 }
 
-DEVICE_FN bool has_edge(u32 layer, u32 i) {
-  if (i == 0) return (layer | local_id()) != 0;
-  return i < LDPC_LEAST_DEGREE || i < kDegree[layer];
-}
-
-DEVICE_FN LOCAL cell* posterior(const Memory* memory, u32 layer, u32 i) {
-  const u32 byte = rotated(sizeof(cell) * local_id(), kEdgeShift[layer * LDPC_SPAN + i], sizeof(cell) * Z);
-  return (LOCAL cell*)((LOCAL u8*)memory->posteriors + kEdgeBlock[layer * LDPC_SPAN + i] + byte);
-}
-
-DEVICE_FN Row fetch_row(const Memory* memory, u32 layer, bool fresh) {
-  Row row = {{0}, 0};
-  if (layer == LDPC_LAYERS) return row;
-  if (kPhases[layer] > 1) row.phase = memory->phases[layer * Z + local_id()];
-  if (fresh) return row;
-  if (layer < LDPC_SHARED_LAYERS) {
-    LOCAL const cell* from = memory->shared_messages + layer * LAYER_CELLS + local_id();
-    UNROLL
-    for (u32 i = 0; i < LDPC_SPAN; ++i) row.messages[i] = from[i * LINE];
-  } else {
-    GLOBAL const cell* from = memory->global_messages + (layer - LDPC_SHARED_LAYERS) * LAYER_CELLS + local_id();
-    UNROLL
-    for (u32 i = 0; i < LDPC_SPAN; ++i) row.messages[i] = from[i * LINE];
-  }
-  return row;
-}
-
-DEVICE_FN void put_row(const Memory* memory, u32 layer, const Row* row) {
-  if (layer < LDPC_SHARED_LAYERS) {
-    LOCAL cell* to = memory->shared_messages + layer * LAYER_CELLS + local_id();
-    UNROLL
-    for (u32 i = 0; i < LDPC_SPAN; ++i) to[i * LINE] = (cell)row->messages[i];
-  } else {
-    GLOBAL cell* to = memory->global_messages + (layer - LDPC_SHARED_LAYERS) * LAYER_CELLS + local_id();
-    UNROLL
-    for (u32 i = 0; i < LDPC_SPAN; ++i) to[i * LINE] = (cell)row->messages[i];
-  }
-}
-
-// Brings a layer's messages into the L2 cache.
-DEVICE_FN void announce_layer(const Memory* memory, u32 layer) {
-#if TERCET_SM
-  const u32 first = local_id() * (64 / sizeof(cell));
-  if (layer >= LDPC_SHARED_LAYERS && layer < LDPC_LAYERS && first < LAYER_CELLS) {
-    GLOBAL const cell* address = memory->global_messages + (layer - LDPC_SHARED_LAYERS) * LAYER_CELLS + first;
-    asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
-  }
-#endif
-}
-
-DEVICE_FN void update_row(const Memory* memory, u32 layer, Row* row, const Numbers* numbers) {
+// Where a row's posteriors are.
+typedef struct {
   LOCAL cell* places[LDPC_SPAN];
-  word q[LDPC_SPAN];
+  u32 degree;
+  bool lacks_first;
+} Edges;
+
+DEVICE_FN Edges edges_of(const Memory* memory, const Layer* layer, u32 index) {
+  Edges edges;
   UNROLL
   for (u32 i = 0; i < LDPC_SPAN; ++i) {
-    places[i] = posterior(memory, layer, i);
-    q[i] = has_edge(layer, i) ? extrinsic(*places[i], row->messages[i], numbers) : numbers->cap;
+    const u32 byte = rotated(sizeof(cell) * local_id(), layer->shifts[i], sizeof(cell) * Z);
+    edges.places[i] = (LOCAL cell*)((LOCAL u8*)memory->posteriors + (layer->blocks[i] + byte));
   }
-  row_messages(q, row->messages, LDPC_SPAN, numbers);
+  edges.degree = layer->degree_and_phases & 0xFFFF;
+  edges.lacks_first = (index | local_id()) == 0;
+  return edges;
+}
+
+DEVICE_FN bool has_edge(const Edges* edges, u32 i) {
+  return i == 0 ? !edges->lacks_first : i < LDPC_LEAST_DEGREE || i < edges->degree;
+}
+
+DEVICE_FN void fetch_row(Row* row, const Memory* memory, u32 layer) {
+  UNROLL
+  for (u32 quad = 0; quad < LDPC_ROW_QUADS; ++quad) {
+    if (layer < LDPC_SHARED_LAYERS) {
+      row->quads[quad] = memory->shared_messages[layer * LAYER_QUADS + quad * Z];
+    } else if (layer < LDPC_LAYERS) {
+      row->quads[quad] = memory->global_messages[(layer - LDPC_SHARED_LAYERS) * LAYER_QUADS + quad * Z];
+    }
+#if TERCET_SM
+    const u32 later = layer + LAYERS_AHEAD - LDPC_SHARED_LAYERS;
+    if (later < LDPC_LAYERS - LDPC_SHARED_LAYERS) {
+      asm volatile("prefetch.global.L2 [%0];" : : "l"(memory->global_messages + (later * LAYER_QUADS + quad * Z)));
+    }
+#endif
+  }
+}
+
+DEVICE_FN void put_row(const Row* row, const Memory* memory, u32 layer) {
+  UNROLL
+  for (u32 quad = 0; quad < LDPC_ROW_QUADS; ++quad) {
+    if (layer < LDPC_SHARED_LAYERS) {
+      memory->shared_messages[layer * LAYER_QUADS + quad * Z] = row->quads[quad];
+    } else {
+      memory->global_messages[(layer - LDPC_SHARED_LAYERS) * LAYER_QUADS + quad * Z] = row->quads[quad];
+    }
+  }
+}
+
+// Only the low half of a word of halves counts, so a message need not be masked.
+DEVICE_FN word message_of(const Row* row, u32 i) {
+  const u32 index = i / CELLS_PER_WORD;
+  const uint4 quad = row->quads[index / 4];
+  const word both = index % 4 == 0 ? quad.x : index % 4 == 1 ? quad.y : index % 4 == 2 ? quad.z : quad.w;
+  return both >> (i % CELLS_PER_WORD * 16);
+}
+
+DEVICE_FN word stored_word(const word* messages, u32 index) {
+  const u32 i = index * CELLS_PER_WORD;
+  if (i >= LDPC_SPAN) return 0;
+  return CELLS_PER_WORD == 1 || i + 1 == LDPC_SPAN ? messages[i] : (messages[i] & 0xFFFF) | messages[i + 1] << 16;
+}
+
+DEVICE_FN void update_row(Row* row, const Edges* edges, const Numbers* numbers) {
+  word q[LDPC_SPAN];
+  word messages[LDPC_SPAN];
   UNROLL
   for (u32 i = 0; i < LDPC_SPAN; ++i) {
-    const word sum = layered_posterior(q[i], &row->messages[i], numbers);
-    if (has_edge(layer, i)) *places[i] = (cell)sum;
+    q[i] = has_edge(edges, i) ? extrinsic(*edges->places[i], message_of(row, i), numbers) : numbers->cap;
+  }
+  row_messages(q, messages, LDPC_SPAN, numbers);
+  UNROLL
+  for (u32 i = 0; i < LDPC_SPAN; ++i) {
+    const word sum = layered_posterior(q[i], &messages[i], numbers);
+    if (has_edge(edges, i)) *edges->places[i] = (cell)sum;
+  }
+  UNROLL
+  for (u32 quad = 0; quad < LDPC_ROW_QUADS; ++quad) {
+    const uint4 words = {stored_word(messages, 4 * quad), stored_word(messages, 4 * quad + 1),
+                         stored_word(messages, 4 * quad + 2), stored_word(messages, 4 * quad + 3)};
+    row->quads[quad] = words;
   }
 }
 
 // The first iteration reads no messages, and the last one writes none.
 DEVICE_FN void iterate(const Memory* memory, bool first, bool last, const Numbers* numbers) {
-  Row next = fetch_row(memory, 0, first);
-  for (u32 layer = 0; layer < LDPC_LAYERS; ++layer) {
+  Row next;
+  UNROLL
+  for (u32 quad = 0; quad < LDPC_ROW_QUADS; ++quad) {
+    const uint4 zeros = {0, 0, 0, 0};
+    next.quads[quad] = zeros;
+  }
+  if (!first) fetch_row(&next, memory, 0);
+  NO_UNROLL
+  for (u32 index = 0; index < LDPC_LAYERS; ++index) {
+    const Layer layer = memory->layers[index];
+    const u32 own_phase = ((LOCAL const u8*)memory->layers)[layer.phase_line + local_id()];
+    const Edges edges = edges_of(memory, &layer, index);
     Row row = next;
-    next = fetch_row(memory, layer + 1, first);
-    if (!first) announce_layer(memory, layer + LAYERS_AHEAD);
+    if (!first) fetch_row(&next, memory, index + 1);
     u32 phase = 0;
+    NO_UNROLL
     do {
-      if (row.phase == phase) update_row(memory, layer, &row, numbers);
-      group_sync();  // the next phase or layer reads these posteriors
-    } while (++phase < kPhases[layer]);
-    if (!last) put_row(memory, layer, &row);
+      group_sync();  // the loading, or the phase before, wrote these posteriors
+      if (own_phase == phase) update_row(&row, &edges, numbers);
+    } while (++phase < layer.degree_and_phases >> 16);
+    if (!last) put_row(&row, memory, index);
   }
 }
 
 DEVICE_FN word test_layers(const Memory* memory, u32 first, u32 end, const Numbers* numbers) {
   word unsatisfied = 0;
-  for (u32 layer = first; layer < end; ++layer) {
+  NO_UNROLL
+  for (u32 index = first; index < end; ++index) {
+    const Layer layer = memory->layers[index];
+    const Edges edges = edges_of(memory, &layer, index);
     word parity = 0;
     UNROLL
-    for (u32 i = 0; i < LDPC_SPAN; ++i)
-      parity ^= has_edge(layer, i) ? decided(*posterior(memory, layer, i), numbers) : 0;
+    for (u32 i = 0; i < LDPC_SPAN; ++i) parity ^= has_edge(&edges, i) ? decided(*edges.places[i], numbers) : 0;
     unsatisfied |= parity;
   }
   return unsatisfied;
@@ -151,15 +190,18 @@ DEVICE_FN void load_frame(const Memory* memory, Inputs inputs, const Numbers* nu
 SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
   specialise(&numbers);
   Slots slots = empty_slots(1, DYNAMIC_SHARED(u32));
+  LOCAL u32* shared_tables = DYNAMIC_SHARED(u32) + VOTE_WORDS;
+  for (u32 index = local_id(); index < LDPC_TABLE_WORDS; index += Z) shared_tables[index] = tables[index];
+  LOCAL uint4* shared_messages = (LOCAL uint4*)(shared_tables + LDPC_TABLE_WORDS);
   Memory memory;
-  memory.posteriors = (LOCAL cell*)(DYNAMIC_SHARED(word) + VOTE_WORDS);
-  memory.shared_messages = memory.posteriors + LDPC_K + LDPC_LAYERS * Z;
-  memory.global_messages = (GLOBAL cell*)scratch + (u64)group_id() * ((LDPC_LAYERS - LDPC_SHARED_LAYERS) * LAYER_CELLS);
-  memory.phases = tables;
+  memory.layers = (LOCAL const Layer*)shared_tables;
+  memory.shared_messages = shared_messages + local_id();
+  memory.posteriors = (LOCAL cell*)(shared_messages + LDPC_SHARED_LAYERS * LAYER_QUADS);
+  memory.global_messages =
+      (GLOBAL uint4*)scratch + (u64)group_id() * ((LDPC_LAYERS - LDPC_SHARED_LAYERS) * LAYER_QUADS) + local_id();
 
   while (take_frames(&slots, &batch, ticket)) {
     load_frame(&memory, fresh_inputs(&slots, &batch, llrs), &numbers);
-    group_sync();  // orders the loading before the first layer
     u32 done = 0;
     word unsatisfied;
     do {
@@ -167,6 +209,7 @@ SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
         iterate(&memory, done == 0, done + 1 == batch.iterations, &numbers);
         ++done;
       } while (!test_is_due(&slots, &batch));
+      group_sync();  // orders the last layer before the syndrome
       // A few layers nearly always show that a frame has not converged.
       const u32 probed = LDPC_LAYERS / 8;
       unsatisfied = test_layers(&memory, 0, probed, &numbers);

@@ -6,9 +6,20 @@
 #include "ldpc/decoder/gpu/kernels/arguments.h"
 #include "ldpc/decoder/gpu/kernels/words.h"
 
+// In a specialised kernel these are constants from the start, so that the compiler spends no time on other rules.
+#ifdef LDPC_RULE
+#define RULE LDPC_RULE
+#define PRECISION LDPC_PRECISION
+#define ZERO_DECIDES_ONE LDPC_ZERO_DECIDES_ONE
+#else
+#define RULE numbers->rule
+#define PRECISION numbers->precision
+#define ZERO_DECIDES_ONE numbers->zero_decides_one
+#endif
+
 // a * b + c, rounded once to the decoder's precision.
 DEVICE_FN word rounded_fma(word a, word b, word c, const Numbers* numbers) {
-  if (!LDPC_HALVES && numbers->precision == kPrecisionF16) {
+  if (!LDPC_HALVES && PRECISION == kPrecisionF16) {
     return float_bits(fma_as_half(float_from_bits(a), float_from_bits(b), float_from_bits(c)));
   }
   return word_fma(a, b, c);
@@ -17,7 +28,7 @@ DEVICE_FN word rounded_fma(word a, word b, word c, const Numbers* numbers) {
 DEVICE_FN word difference(word a, word b) { return word_fma(b, WORD_ONE | WORD_SIGNS, a); }
 
 DEVICE_FN word saturated(word x, const Numbers* numbers) {
-  return numbers->precision == kPrecisionI8 ? word_max(word_min(x, WORD_127), WORD_MINUS_128) : x;
+  return PRECISION == kPrecisionI8 ? word_max(word_min(x, WORD_127), WORD_MINUS_128) : x;
 }
 
 // The inputs L for the LLRs of LDPC_PACK frames.
@@ -25,20 +36,29 @@ DEVICE_FN word input_word(const float* llrs, const Numbers* numbers) {
   float values[LDPC_PACK];
   UNROLL
   for (u32 part = 0; part < LDPC_PACK; ++part) {
-    // Only fixed point has known bits that are larger than other inputs.
-    const bool known = numbers->precision == kPrecisionI8 && isinf(llrs[part]);
-    const float limit = known ? numbers->known : numbers->input_limit;
-    const bool scaled = numbers->precision == kPrecisionI8 || numbers->rule == kRuleSpa;
-    values[part] = fmax(fmin(scaled ? llrs[part] * numbers->input_scale : llrs[part], limit), -limit);
-    if (numbers->precision == kPrecisionI8) values[part] = rint(values[part]);
+    values[part] = PRECISION == kPrecisionI8 || RULE == kRuleSpa ? llrs[part] * numbers->input_scale : llrs[part];
+    if (PRECISION == kPrecisionI8) {
+      // Only fixed point has known bits that are larger than other inputs.
+      const float limit = isinf(llrs[part]) ? numbers->known : numbers->input_limit;
+      values[part] = rint(fmax(fmin(values[part], limit), -limit));
+    } else if (!LDPC_HALVES && PRECISION == kPrecisionF16) {
+      values[part] = half_value(half_bits(values[part]));
+    }
   }
-  if (!LDPC_HALVES && numbers->precision == kPrecisionF16) values[0] = half_value(half_bits(values[0]));
-  return word_fma(word_of(values), WORD_ONE, 0);  // Turns -0 into +0.
+  // In floating point an input has the limit of a message.
+  const word input = PRECISION == kPrecisionI8 ? word_of(values) : signed_least(word_of(values), numbers->cap);
+  return word_fma(input, WORD_ONE, 0);  // Turns -0 into +0.
+}
+
+// A posterior in LLR units: divided by the scale, and correctly rounded, which OpenCL's own division need not be.
+DEVICE_FN float output_value(float posterior, const Numbers* numbers) {
+  const float estimate = posterior * numbers->inverse_scale;
+  return fma(fma(-estimate, numbers->input_scale, posterior), numbers->inverse_scale, estimate);
 }
 
 // A word whose sign bits are the decisions.
 DEVICE_FN word decided(word posterior, const Numbers* numbers) {
-  return numbers->zero_decides_one ? difference(0, posterior) ^ WORD_SIGNS : posterior;
+  return ZERO_DECIDES_ONE ? difference(0, posterior) ^ WORD_SIGNS : posterior;
 }
 
 // q = P - r
@@ -54,18 +74,18 @@ DEVICE_FN word with_message(word sum, word message, const Numbers* numbers) {
 // The layered schedule's P = q + r. In fixed point the edge keeps only the part of its message that P took.
 DEVICE_FN word layered_posterior(word q, word* message, const Numbers* numbers) {
   const word posterior = saturated(with_message(q, *message, numbers), numbers);
-  if (numbers->precision == kPrecisionI8) *message = difference(posterior, q);
+  if (PRECISION == kPrecisionI8) *message = difference(posterior, q);
   return posterior;
 }
 
 // A min-sum rule: the message for `least`, which is the least magnitude among a check's other inputs with the product
 // of their signs.
 DEVICE_FN word min_sum_message(word least, const Numbers* numbers) {
-  if (numbers->rule == kRuleOms) {
+  if (RULE == kRuleOms) {
     return rounded_fma(signed_least(least, numbers->offset), WORD_ONE | WORD_SIGNS, least, numbers);
   }
-  if (numbers->rule == kRuleNms && numbers->precision == kPrecisionF32) return word_fma(least, numbers->factor, 0);
-  if (numbers->rule == kRuleNms && numbers->precision == kPrecisionI8) {
+  if (RULE == kRuleNms && PRECISION == kPrecisionF32) return word_fma(least, numbers->factor, 0);
+  if (RULE == kRuleNms && PRECISION == kPrecisionI8) {
     // The host has made the factor a little too large, so that halves round away from zero.
     return difference(word_fma(least, numbers->factor, WORD_ROUNDER), WORD_ROUNDER);
   }
@@ -154,7 +174,7 @@ DEVICE_FN void min_sum_messages(const word* inputs, word* messages, u32 count, F
 // them. `after` then takes in these edges too. `count` and `whole_row` must be known at compile time.
 DEVICE_FN void check_messages(const word* inputs, word* messages, u32 count, Fold before, Fold* after, bool whole_row,
                               const Numbers* numbers) {
-  if (!LDPC_HALVES && numbers->rule == kRuleSpa) {
+  if (!LDPC_HALVES && RULE == kRuleSpa) {
     sum_product_messages(inputs, messages, count, before, after, whole_row, numbers);
   } else {
     min_sum_messages(inputs, messages, count, before, after, whole_row, numbers);

@@ -197,7 +197,7 @@ DEVICE_FN void store_output(const Outputs* outputs, u64 column, word posterior, 
   UNROLL
   for (u32 part = 0; part < LDPC_PACK; ++part) {
     if (outputs->soft_parts >> part & 1) {
-      outputs->soft[part][column] = word_value(posterior, part) / numbers->output_divisor;
+      outputs->soft[part][column] = output_value(word_value(posterior, part), numbers);
     }
   }
 }
@@ -216,13 +216,34 @@ DEVICE_FN LOCAL word* at_byte(LOCAL word* first, u32 bytes) { return (LOCAL word
 // (x + shift) mod size. Needs: x, shift < size. Where x + shift < size, the second term wraps round and is huge.
 DEVICE_FN u32 rotated(u32 x, u32 shift, u32 size) { return min(x + shift, x + (shift - size)); }
 
+// x, in a way that the compiler cannot see through. It would otherwise work out every address that follows from x
+// once, keep them all, and spill them.
+DEVICE_FN u32 opaque(u32 x, const Batch* batch) {
+#if TERCET_SM
+  asm volatile("xor.b32 %0, %0, %1;" : "+r"(x) : "r"(batch->zero));
+#endif
+  return x;
+}
+
+// For each frame just loaded, brings into the L2 cache the one that will be taken about when it ends.
+DEVICE_FN void announce_frames(const Slots* slots, const Batch* batch, GLOBAL const float* llrs) {
+#if TERCET_CUDA && TERCET_SM >= 90
+  UNROLL
+  for (u32 part = 0; part < LDPC_PACK; ++part) {
+    const u32 frame = slots->frames[part] + group_count() * LDPC_LANES * LDPC_PACK;
+    // It takes whole units of 16 bytes, which may reach into the frame before.
+    const u64 address = (u64)(llrs + (u64)frame * batch->columns) / 16 * 16;
+    if (local_id() < LDPC_LANES && (fresh_parts(slots) >> part & 1) && frame < batch->frames && batch->columns >= 4) {
+      asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" : : "l"(address), "r"(batch->columns / 4 * 16));
+    }
+  }
+#endif
+}
+
 // Without early stop the syndrome serves only to report convergence.
 DEVICE_FN bool needs_syndrome(const Batch* batch, GLOBAL const u8* converged) { return batch->early_stop || converged; }
 
 DEVICE_FN void specialise(Numbers* numbers) {
-  numbers->rule = LDPC_RULE;
-  numbers->precision = LDPC_PRECISION;
-  numbers->zero_decides_one = LDPC_ZERO_DECIDES_ONE;
   if (LDPC_RULE != kRuleNms || LDPC_PRECISION != kPrecisionF16) {
     numbers->weight = WORD_ONE;
     numbers->minus_weight = WORD_ONE | WORD_SIGNS;

@@ -146,13 +146,4 @@ DEVICE_FN word signed_least(word a, word b) {
 #endif
 }
 
-// Hides a value from the compiler, which would otherwise work out every address that follows from it ahead of the
-// iterations, and spill them.
-DEVICE_FN u32 opaque(u32 x) {
-#if TERCET_SM
-  asm volatile("" : "+r"(x));
-#endif
-  return x;
-}
-
 #endif

@@ -1,21 +1,25 @@
-// The steps, the shape and the addresses of kernels/flooding.jit.cl.
+// The steps, the shape and the addresses of kernels/gather.jit.cl.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <utility>
 
-#include "ldpc/decoder/gpu/kernels/flooding.cl.hpp"
+#include "ldpc/decoder/gpu/kernels/gather.cl.hpp"
 #include "ldpc/decoder/gpu/plan.hpp"
 
 namespace tercet::ldpc::gpu {
 namespace {
+
+constexpr std::size_t kMostGatheredWords = 1 << 16;  ///< A tight address has 16 bits.
 
 /// Up to a group of rows or columns, one to each thread.
 struct Step {
   std::uint32_t degree = 0;
   std::vector<std::uint32_t> nodes;
   std::uint32_t first = 0;  ///< Among a thread's edges.
+  bool starts_layer = false;
   std::uint32_t place = 0;  ///< Of what it writes, in words. Each line of that starts in bank 0.
 
   [[nodiscard]] std::uint32_t stride() const { return round_up(static_cast<std::uint32_t>(nodes.size()), kWarp); }
@@ -23,41 +27,66 @@ struct Step {
 
 struct Steps {
   std::vector<Step> steps;
-  std::uint32_t edges = 0;  ///< Of a thread.
+  std::uint32_t edges = 0;   ///< Of a thread.
+  std::uint32_t degree = 0;  ///< The largest.
 };
 
-Steps deal_out(const std::vector<NodeBand>& bands, std::uint32_t threads) {
+using BandsByLayer = std::vector<std::vector<NodeBand>>;
+
+Steps deal_out(const BandsByLayer& layers, std::uint32_t threads) {
   Steps dealt;
-  for (const NodeBand& band : bands) {
-    for (std::size_t first = 0; first < band.nodes.size(); first += threads) {
-      const auto nodes =
-          std::span(band.nodes).subspan(first, std::min<std::size_t>(threads, band.nodes.size() - first));
-      dealt.steps.push_back({.degree = band.degree, .nodes = {nodes.begin(), nodes.end()}, .first = dealt.edges});
-      dealt.edges += band.degree;
+  for (const std::vector<NodeBand>& bands : layers) {
+    bool starts_layer = true;
+    for (const NodeBand& band : bands) {
+      for (std::size_t first = 0; first < band.nodes.size(); first += threads) {
+        const auto nodes =
+            std::span(band.nodes).subspan(first, std::min<std::size_t>(threads, band.nodes.size() - first));
+        dealt.steps.push_back({.degree = band.degree,
+                               .nodes = {nodes.begin(), nodes.end()},
+                               .first = dealt.edges,
+                               .starts_layer = std::exchange(starts_layer, false)});
+        dealt.edges += band.degree;
+        dealt.degree = std::max(dealt.degree, band.degree);
+      }
     }
   }
   return dealt;
 }
 
-struct FloodingShape {
+/// Gives the steps their places, and returns the words of shared memory. A column writes one line.
+std::uint32_t place_steps(Steps& rows, Steps& columns, bool shared_messages) {
+  std::uint32_t place = kWarp;  // After the votes.
+  for (Step& step : columns.steps) step.place = std::exchange(place, place + step.stride());
+  if (!shared_messages) return place;
+  for (Step& step : rows.steps) step.place = std::exchange(place, place + step.degree * step.stride());
+  return place;
+}
+
+struct GatherShape {
   std::uint32_t threads = 0;
   std::uint32_t groups = 0;
   bool tight = false;
 };
 
 /// The group size that leaves fewest threads idle, among those whose registers and shared memory suffice.
-std::optional<FloodingShape> flooding_shape(const std::vector<NodeBand>& rows, const std::vector<NodeBand>& columns,
-                                            Rule rule, const Hardware& hardware, std::size_t shared_bytes) {
-  std::optional<FloodingShape> best;
+std::optional<GatherShape> gather_shape(const BandsByLayer& row_bands, const BandsByLayer& column_bands,
+                                        const DecoderOptions& options, const Hardware& hardware) {
+  std::optional<GatherShape> best;
   double least_cost = 0;
+  const bool flooding = options.schedule == Schedule::flooding;
   for (std::uint32_t threads = kWarp; threads <= std::min(hardware.max_group_size, 1024U); threads += kWarp) {
-    const std::uint32_t row_edges = deal_out(rows, threads).edges;
-    const Steps column_steps = deal_out(columns, threads);
-    const auto kept = static_cast<std::uint32_t>(column_steps.steps.size());
-    const std::uint32_t addresses = row_edges + column_steps.edges;
+    Steps rows = deal_out(row_bands, threads);
+    Steps columns = deal_out(column_bands, threads);
+    if (rows.degree > kMaxSpecialisedDegree) break;
+    // A column step keeps its input, or under the layered schedule needs a register to load it.
+    const auto kept = static_cast<std::uint32_t>(columns.steps.size());
+    const std::uint32_t addresses = rows.edges + columns.edges;
     for (const bool tight : {false, true}) {
+      const std::size_t words = place_steps(rows, columns, flooding || tight);
+      const std::size_t shared_bytes = 4 * words;
+      if (words > kMostGatheredWords || shared_bytes > hardware.shared_bytes) continue;
       const std::uint32_t registers =
-          working_registers(rule, rows.front().degree) + kept + (tight ? addresses / 2 : addresses + row_edges);
+          working_registers(options.rule, rows.degree) + kept + (tight ? addresses / 2 : addresses + rows.edges);
       std::uint32_t groups = 0;
       while (groups < 32 && (groups + 1) * threads <= 2048 && registers <= registers_each(threads, groups + 1) &&
              shared_bytes <= hardware.shared_bytes_each(groups + 1)) {
@@ -68,7 +97,7 @@ std::optional<FloodingShape> flooding_shape(const std::vector<NodeBand>& rows, c
       if (spills && (!tight || 2 * registers > 3 * registers_each(threads, 1))) continue;
       groups = std::max(groups, 1U);
       // A row's edge is about three times the work of a column's. Few warps or groups leave barriers unhidden.
-      const double work = threads * (3.0 * row_edges + column_steps.edges + kept);
+      const double work = threads * (3.0 * rows.edges + columns.edges + kept);
       const double stalls = 1 + 128.0 / (threads * groups) + 0.25 / groups;
       const double cost =
           work * stalls * (tight ? 1.3 : 1) * (spills ? 1.0 * registers / registers_each(threads, 1) + 0.5 : 1);
@@ -138,7 +167,7 @@ void spread_all_banks(const Code& graph, Steps& rows, Steps& columns, std::uint3
   for_each_edge(columns, graph.column_starts(), [&](const Step& step, auto thread, auto i, auto entry) {
     by_edge[column_edges[entry]] = gather(step, thread, i);
   });
-  spread_banks(rows, graph.row_starts(), by_edge);
+  if (columns.edges != 0) spread_banks(rows, graph.row_starts(), by_edge);
   for_each_edge(rows, graph.row_starts(),
                 [&](const Step& step, auto thread, auto i, auto edge) { by_edge[edge] = gather(step, thread, i); });
   std::vector<std::uint32_t> by_entry(graph.edges());
@@ -146,8 +175,8 @@ void spread_all_banks(const Code& graph, Steps& rows, Steps& columns, std::uint3
   spread_banks(columns, graph.column_starts(), by_entry);
 }
 
-std::vector<std::uint32_t> flooding_tables(const Code& graph, const Steps& rows, const Steps& columns,
-                                           const FloodingShape& shape) {
+std::vector<std::uint32_t> gather_tables(const Code& graph, const Steps& rows, const Steps& columns,
+                                         const GatherShape& shape) {
   const std::uint32_t lines = ceil_div(rows.edges + columns.edges, shape.tight ? 2 : 1);
   std::vector<std::uint32_t> tables((lines + columns.steps.size()) * shape.threads);
   const auto set_address = [&](std::uint32_t edge, std::uint32_t thread, std::uint32_t place) {
@@ -179,17 +208,18 @@ std::vector<std::uint32_t> flooding_tables(const Code& graph, const Steps& rows,
 }
 
 void write_steps(Specialiser& text, const Steps& rows, const Steps& columns) {
-  text.define("LDPC_SPAN", rows.steps.front().degree);
-  text.define("LDPC_COLUMN_SPAN", columns.steps.front().degree);
+  text.define("LDPC_SPAN", rows.degree);
+  text.define("LDPC_COLUMN_SPAN", columns.degree);
   text.define("LDPC_ROW_EDGES", rows.edges);
   text.define("LDPC_COLUMN_EDGES", columns.edges);
   text.define("LDPC_COLUMN_STEPS", columns.steps.size());
   std::string list;
   for (const Step& step : rows.steps) {
+    if (step.starts_layer && !list.empty()) list += " BETWEEN_LAYERS";
     list +=
         fmt::format(" X({}, {}, {}, {}, {})", step.nodes.size(), step.first, step.degree, step.place, step.stride());
   }
-  text.define("LDPC_ROWS(X)", list);
+  text.define("LDPC_ROWS(X, BETWEEN_LAYERS)", list);
   list.clear();
   for (std::size_t index = 0; const Step& step : columns.steps) {
     list += fmt::format(" X({}, {}, {}, {}, {})", step.nodes.size(), index++, step.first, step.degree, step.place);
@@ -199,43 +229,37 @@ void write_steps(Specialiser& text, const Steps& rows, const Steps& columns) {
 
 }  // namespace
 
-std::optional<Plan> flooding_plan(const Setup& setup, const Hardware& hardware) {
+std::optional<Plan> gather_plan(const Setup& setup, const Hardware& hardware) {
   const Code& graph = setup.graph;
-  // A tight address has 16 bits.
-  const std::size_t most_words = std::min<std::size_t>(hardware.shared_bytes / 4, 1U << 16);
-  if (graph.n() + graph.edges() > most_words) return std::nullopt;
-  std::vector<NodeBand> row_bands = bands_by_degree(graph.row_starts());
-  if (row_bands.back().degree == 0) row_bands.pop_back();
-  const std::vector<NodeBand> column_bands = bands_by_degree(graph.column_starts());
-  if (row_bands.front().degree > kMaxSpecialisedDegree) return std::nullopt;
-  // Fixed-point sums must be exact in fp16.
-  const int largest_message = (1 << (setup.options.message_bits.value_or(7) - 1)) - 1;
-  const bool sums_fit = 128 + std::uint64_t{column_bands.front().degree} * largest_message <= 2048;
-
-  std::size_t words = kWarp;
-  for (const NodeBand& band : row_bands) words += std::size_t{band.degree} * kWarp * ceil_div(band.nodes.size(), kWarp);
-  for (const NodeBand& band : column_bands) words += std::size_t{kWarp} * ceil_div(band.nodes.size(), kWarp);
-  if (words > most_words) return std::nullopt;
-  const auto shape = flooding_shape(row_bands, column_bands, setup.options.rule, hardware, 4 * words);
+  if (graph.n() > kMostGatheredWords || graph.edges() > kRegisters) return std::nullopt;
+  const bool flooding = setup.options.schedule == Schedule::flooding;
+  const BandsByLayer row_bands = row_bands_by_layer(setup);
+  BandsByLayer column_bands{bands_by_degree(graph.column_starts())};
+  if (!flooding) {  // Columns are only loaded and stored.
+    column_bands[0] = {{.degree = 0, .nodes = std::vector<std::uint32_t>(graph.n())}};
+    std::iota(column_bands[0][0].nodes.begin(), column_bands[0][0].nodes.end(), 0U);
+  }
+  const auto shape = gather_shape(row_bands, column_bands, setup.options, hardware);
   if (!shape) return std::nullopt;
-
   Steps rows = deal_out(row_bands, shape->threads);
   Steps columns = deal_out(column_bands, shape->threads);
-  std::uint32_t place = kWarp;  // After the votes.
-  for (Step& step : rows.steps) step.place = std::exchange(place, place + step.degree * step.stride());
-  for (Step& step : columns.steps) step.place = std::exchange(place, place + step.stride());
+  const std::size_t words = place_steps(rows, columns, flooding || shape->tight);
   spread_all_banks(graph, rows, columns, shape->threads);
 
+  // Fixed-point sums must be exact in fp16.
+  const std::uint32_t largest_message = (1U << (setup.options.message_bits.value_or(7) - 1)) - 1;
+  const bool sums_fit = 128 + columns.degree * largest_message <= 2048;
   Plan plan;
-  plan.source = &kernels::flooding;
+  plan.source = &kernels::gather;
   plan.halves = setup.options.precision == Precision::f16 || (setup.options.precision == Precision::i8 && sums_fit);
-  plan.name = plan.halves ? "flooding, 2 frames to a word" : "flooding";
+  plan.name = plan.halves ? "gather, 2 frames to a word" : "gather";
   plan.group_size = shape->threads;
   plan.group_frames = plan.halves ? 2 : 1;
   plan.groups = shape->groups;
   plan.shared_bytes = 4 * words;
-  plan.tables = flooding_tables(graph, rows, columns, *shape);
+  plan.tables = gather_tables(graph, rows, columns, *shape);
   Specialiser text(plan, setup, 1, true);
+  text.define("LDPC_LAYERED", flooding ? 0 : 1);
   text.define("LDPC_TIGHT", shape->tight ? 1 : 0);
   write_steps(text, rows, columns);
   return plan;

@@ -1,9 +1,10 @@
-// The flooding decoder for one H that fits in shared memory, with or without structure.
+// The decoder for one H that fits in shared memory, with or without structure, flooding or layered.
 //
 // The rows are dealt out in steps: in each, the first `nodes` threads take one row of the same degree. So are the
-// columns. A thread writes messages and posteriors side by side with its neighbours, and gathers what it reads from
-// addresses that it keeps in registers. flooding_plan.cpp makes the steps and the table, which has a word for each
-// thread in each of its lines: the rows' addresses, the columns' addresses, and each column step's column.
+// columns. A thread gathers what it reads from addresses that it keeps in registers. Under flooding it writes messages
+// and posteriors side by side with its neighbours; a layered row puts the posteriors back where it found them.
+// gather_plan.cpp makes the steps and the table, which has a word for each thread in each of its lines: the rows'
+// addresses, the columns' addresses, and each column step's column.
 //
 // Where registers are short (LDPC_TIGHT), two addresses share one, and messages are read back from shared memory.
 #include "ldpc/decoder/gpu/kernels/slots.h"
@@ -16,13 +17,17 @@ typedef struct {
   word messages[LDPC_ROW_EDGES];
   word inputs[LDPC_COLUMN_STEPS];
   LOCAL word* memory;
-  LOCAL word* own;  // memory + local_id()
+  LOCAL word* own;   // memory + local_id()
+  u32 address_bits;  // 16, kept opaque so that tight addresses are not unpacked once and for all.
 } State;
 
-DEVICE_FN word gather(const State* state, u32 edge) {
-  if (!LDPC_TIGHT) return *at_byte(state->memory, state->addresses[edge]);
-  return state->memory[opaque(state->addresses[edge / 2]) >> (edge % 2 * 16) & 0xFFFF];
+DEVICE_FN LOCAL word* address(const State* state, u32 edge) {
+  if (!LDPC_TIGHT) return at_byte(state->memory, state->addresses[edge]);
+  const u32 both = state->addresses[edge / 2];
+  return state->memory + (edge % 2 == 0 ? both & 0xFFFFFFFFu >> state->address_bits : both >> state->address_bits);
 }
+
+DEVICE_FN word gather(const State* state, u32 edge) { return *address(state, edge); }
 
 DEVICE_FN bool takes_part(u32 nodes) { return nodes == LDPC_THREADS || local_id() < nodes; }
 
@@ -39,7 +44,10 @@ DEVICE_FN void update_rows(State* state, u32 first, u32 degree, u32 place, u32 s
   row_messages(q, messages, degree, numbers);
   UNROLL
   for (u32 i = 0; i < LDPC_SPAN; ++i) {
-    if (i < degree) state->own[place + i * stride] = state->messages[first + i] = messages[i];
+    if (i >= degree) continue;
+    if (LDPC_LAYERED) *address(state, first + i) = layered_posterior(q[i], &messages[i], numbers);
+    if (LDPC_TIGHT || !LDPC_LAYERED) state->own[place + i * stride] = messages[i];
+    state->messages[first + i] = messages[i];
   }
 }
 
@@ -78,8 +86,12 @@ DEVICE_FN void load_columns(State* state, u32 step, u32 place, word input, word 
   state->own[place] = (state->own[place] & kept) | input;
 }
 
-// What LDPC_ROWS and LDPC_COLUMNS do for each of their steps.
-#define OWN_COLUMN(step) tables[(ADDRESS_LINES + step) * LDPC_THREADS + opaque(local_id())]
+#define SYNC    \
+  group_sync(); \
+  if (LDPC_TIGHT) state.address_bits = opaque(state.address_bits, &batch);
+
+// What LDPC_ROWS and LDPC_COLUMNS do for each of their steps. LDPC_ROWS puts its second argument between layers.
+#define OWN_COLUMN(step) tables[(ADDRESS_LINES + step) * LDPC_THREADS + local_id()]
 #define RESET_ROWS(nodes, first, degree, place, stride) \
   if (takes_part(nodes)) reset_rows(&state, first, degree, place, stride, kept);
 #define UPDATE_ROWS(nodes, first, degree, place, stride) \
@@ -103,6 +115,7 @@ SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
   State state = {{0}};
   state.memory = DYNAMIC_SHARED(word);  // The places leave room for the votes.
   state.own = state.memory + local_id();
+  state.address_bits = 16;
   UNROLL
   for (u32 line = 0; line < ADDRESS_LINES; ++line) state.addresses[line] = tables[line * LDPC_THREADS + local_id()];
 
@@ -112,19 +125,20 @@ SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
     word read[LDPC_COLUMN_STEPS];
     LDPC_COLUMNS(READ_COLUMNS)
     LDPC_COLUMNS(LOAD_COLUMNS)
-    LDPC_ROWS(RESET_ROWS)
-    group_sync();  // orders the loading before the rows
-    word unsatisfied;
+    LDPC_ROWS(RESET_ROWS, )
+    SYNC  // orders the loading before the rows
+        word unsatisfied;
     do {
       do {
-        LDPC_ROWS(UPDATE_ROWS)
-        group_sync();  // the columns read the rows' messages, and overwrite the posteriors that those read
-        LDPC_COLUMNS(UPDATE_COLUMNS)
-        group_sync();  // and the other way round
+        LDPC_ROWS(UPDATE_ROWS, SYNC)
+        SYNC  // what follows reads what the rows wrote, and may overwrite what they read
+#if !LDPC_LAYERED
+        LDPC_COLUMNS(UPDATE_COLUMNS) SYNC  // and likewise for the columns
+#endif
       } while (!test_is_due(&slots, &batch));
       unsatisfied = 0;
       if (needs_syndrome(&batch, converged)) {
-        LDPC_ROWS(TEST_ROWS)
+        LDPC_ROWS(TEST_ROWS, )
       }
     } while (!end_frames(&slots, &batch, unsatisfied, iterations, converged));
     const Outputs outputs = ended_outputs(&slots, &batch, bits, soft);
