@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <thread>
 
 #include "md6/gpu_compressor.hpp"
 #include "md6/known_answers.hpp"
@@ -71,13 +70,6 @@ class RateBench {
     const std::string conditions = fmt::format("{} in memory, {} threads", size_text(bytes.size()), threads);
     const double all = rate("md6 all threads", bytes.size(), conditions, [&] { hash(bytes, {}, execution_); });
     report_({"md6 scaling", device_.id, all / one / threads, "of linear", conditions});
-    // Less than linear where threads share a core, or the clock falls as more cores work.
-    const double apart = rate("md6 unrelated threads", threads * share, "a message each: what this CPU allows", [&] {
-      std::vector<std::jthread> others(threads);
-      for (std::jthread& other : others)
-        other = std::jthread([&] { hash(part, {}, {.device = device_.id, .threads = 1}); });
-    });
-    report_({"md6 scaling against those", device_.id, all / apart, "", conditions});
     rate("md6 sequential mode", share / 4, "L = 0, one thread",
          [&] { hash(part.substr(0, share / 4), {.levels = 0}, execution_); });
     batch(bytes, share / 1024 * std::min(threads, 16));

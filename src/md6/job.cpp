@@ -20,7 +20,7 @@ constexpr double kReadRatePerThread = 4e9;
 constexpr double kBusRate = 45e9;
 
 double core_rate() {
-  if (simd_target() == SimdTarget::avx512) return 1.0e9;
+  if (simd_target() == SimdTarget::avx512) return 1e9;
   return simd_target() == SimdTarget::avx2 ? 0.8e9 : 0.3e9;
 }
 
@@ -44,11 +44,14 @@ class PieceWorker final : public Worker {
   PieceWorker(std::shared_ptr<PieceTeam> team, Device device, int threads, int index)
       : team_(std::move(team)), device_(std::move(device)), threads_(threads), index_(index) {}
 
-  Appetite begin(std::string_view /*task*/) override {
+  Appetite begin(std::string_view task) override {
     compressor_ = make_compressor(device_);
     const std::uint64_t slice = compressor_->capacity() / kPieceBytes;
+    if (!team_->source.seekable) return {.least = slice, .most = slice};
+    // The first worker to come back must not take most of a short message.
+    const std::uint64_t fair_share = Unpacker(task).next<std::uint64_t>() / threads_ / 8;
     // On a slow disk the pace keeps the runs at one slice, and so the reads in order.
-    return {.least = slice, .most = team_->source.seekable ? compressor_->longest_run() : slice, .seconds = 0.02};
+    return {.least = slice, .most = std::clamp(fair_share, slice, compressor_->longest_run()), .seconds = 0.02};
   }
 
   Bytes run(PieceRange pieces, const std::stop_token& stop) override {
@@ -120,10 +123,12 @@ int worker_count(const Device& device, int threads) {
 }
 
 Device home_device(const Execution& execution) {
-  if (equal_ignoring_case(trim(execution.device), "all")) return cpu_device();
-  const std::vector<Device> named =
-      select_devices({.device = execution.device, .threads = execution.threads}, {.core_seconds = 0});
-  return named.size() == 1 ? named.front() : cpu_device();
+  static const Device kCpu = cpu_device();              // asking the system takes longer than hashing a short message
+  if (execution.threads != 0) thread_count(execution);  // for its check
+  const std::string text = to_lower(trim(execution.device));
+  if (text == "auto" || text == "cpu" || text == "all") return kCpu;
+  const std::vector<Device> named = select_devices({.device = text});
+  return named.size() == 1 ? named.front() : kCpu;
 }
 
 Job::Job(const Config& config, const Execution& execution, const Device& home, std::uint64_t total_bytes)
@@ -200,7 +205,7 @@ std::uint64_t Job::run_crew(Tree& tree, PieceRange pieces, const PieceSource& so
   const CrewPlan plan{.make_workers = piece_workers(config_, source), .workload = workload, .remote = source.remote};
   had_crew_ = true;
   std::uint64_t added = 0;
-  const Outcome outcome = Crew(execution, plan).run({}, pieces, [&](const PieceResult& result) {
+  const Outcome outcome = Crew(execution, plan).run(pack(pieces.size()), pieces, [&](const PieceResult& result) {
     const auto byte_count = Unpacker(result.bytes).next<std::uint64_t>();
     tree.add_pieces(result.bytes.substr(sizeof byte_count), *home_);
     added += byte_count;
@@ -220,7 +225,8 @@ void Job::advance(std::uint64_t byte_count) {
 }
 
 void Job::announce_home() const {
-  if (!had_crew_) execution_.say(Severity::detail, "using " + home_device_.id + ": " + home_device_.name);
+  if (!had_crew_ && execution_.on_message)
+    execution_.say(Severity::detail, "using " + home_device_.id + ": " + home_device_.name);
 }
 
 }  // namespace tercet::md6
