@@ -33,20 +33,23 @@ class LayoutBench {
         .group(heading);
     command.option("--case-seconds", "S", case_seconds_, "The most time for a case of single frames. Default: 0.1")
         .group(heading);
-    command.option("--plot-folder", "FOLDER", folder_, "Where layouts-DEVICE.svg goes. Default: the current one")
-        .group(heading);
+    command.option("--plot-folder", "FOLDER", folder_, "Where the plots go. Default: the current one").group(heading);
   }
 
   [[nodiscard]] bool wanted() const { return wanted_; }
 
   void run(const Device& device, const Execution& execution, const Reporter& report) {
     if (!runs_kernels(device)) return;
+    if (!std::filesystem::is_directory(folder_)) throw UsageError("--plot-folder: there is no folder " + folder_);
     std::vector<ldpc::LayoutSpeeds> table;
     for (const std::uint32_t length : lengths_) table.push_back(measure(length, device, report));
-    std::string name = "layouts-" + device.id + ".svg";
+    std::string name = "layouts-" + device.id;
     std::erase(name, ':');
-    replace_file(std::filesystem::path(folder_) / name, ldpc::layout_gain_svg(table, device));
-    execution.say(Severity::notice, summary(table, device) + "The plot is " + name);
+    name = (std::filesystem::path(folder_) / name).string();
+    replace_file(name + "-gain.svg", ldpc::layout_gain_svg(table, device));
+    replace_file(name + "-speed.svg", ldpc::layout_speed_svg(table, device));
+    execution.say(Severity::notice,
+                  summary(table, device) + fmt::format("The plots are {0}-gain.svg and {0}-speed.svg", name));
     ran_ = true;
   }
 

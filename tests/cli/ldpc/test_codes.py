@@ -96,4 +96,5 @@ def test_the_layout_benchmark(tercet, tmp_path, device_ids):
     kinds = [f"{layout}-{mode}" for mode in ("single", "batch") for layout in ("node", "edge", "tuned")]
     assert [row["case"] for row in rows] == [f"layouts-24-{kind}" for kind in ["sequential", *kinds]]
     assert all(row["value"] > 0 for row in rows)
-    assert "edge layout, batches" in svg_texts(tmp_path / "layouts-opencl0.svg")
+    assert "edge layout, batches" in svg_texts(tmp_path / "layouts-opencl0-speed.svg")
+    assert "one frame at a time" in svg_texts(tmp_path / "layouts-opencl0-gain.svg")

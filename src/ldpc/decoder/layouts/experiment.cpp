@@ -10,6 +10,28 @@
 #include "runtime/plot.hpp"
 
 namespace tercet::ldpc {
+namespace {
+
+Plot plot_against_length(const Device& device, const PlotAxis& y) {
+  return {.title = fmt::format("(N,3,6) codes, flooding sum-product, {} ({})", device.name, device.id),
+          .x = {"Code length N", true, {}, {}},
+          .y = y,
+          .series = {},
+          .marks = {}};
+}
+
+void add_both_modes(Plot& plot, const std::vector<LayoutSpeeds>& speeds, const std::string& prefix,
+                    double (*value)(const LayoutSpeeds&, std::size_t)) {
+  for (const std::size_t batches : {1, 0}) {
+    PlotSeries& series = plot.series.emplace_back();
+    series.label = prefix + (batches != 0 ? "batches" : "one frame at a time");
+    series.line = batches != 0 ? PlotLine::solid : PlotLine::dashed;
+    for (const LayoutSpeeds& row : speeds)
+      series.points.push_back({1.0 * row.length, value(row, batches), {}, {}, false});
+  }
+}
+
+}  // namespace
 
 LayoutTiming time_paper_case(const Code& code, const Device& device, Layout layout, bool batches, double max_seconds) {
   const auto ebn0_db = [](int point) { return 0.1 + 0.25 * point; };
@@ -52,25 +74,24 @@ LayoutTiming time_paper_case(const Code& code, const Device& device, Layout layo
 }
 
 std::string layout_gain_svg(const std::vector<LayoutSpeeds>& speeds, const Device& device) {
-  Plot plot{.title = fmt::format("(N,3,6) codes, flooding sum-product, {} ({})", device.name, device.id),
-            .x = {"Code length N", true, {}, {}},
-            .y = {"Speed relative to the node layout", true, {}, {}},
-            .series = {},
-            .marks = {}};
-  const auto add = [&](std::string_view name, auto speed) {
-    for (const std::size_t batches : {1, 0}) {
-      PlotSeries& series = plot.series.emplace_back();
-      series.label = fmt::format("{}, {}", name, batches != 0 ? "batches" : "one frame at a time");
-      series.line = batches != 0 ? PlotLine::solid : PlotLine::dashed;
-      for (const LayoutSpeeds& row : speeds) {
-        series.points.push_back({1.0 * row.length, speed(row, batches) / row.node.at(batches), {}, {}, false});
-      }
-    }
-  };
-  add("edge layout", [](const LayoutSpeeds& row, std::size_t batches) { return row.edge.at(batches); });
-  add("tuned kernels", [](const LayoutSpeeds& row, std::size_t batches) { return row.tuned.at(batches); });
-  add("sequential CPU", [](const LayoutSpeeds& row, std::size_t /*batches*/) { return row.sequential; });
-  plot.series.push_back({"node layout", {{1, 1, {}, {}, false}, {1e6, 1, {}, {}, false}}, PlotLine::guide});
+  Plot plot = plot_against_length(device, {"Speed of the edge layout / node layout", false, {}, {}});
+  add_both_modes(plot, speeds, "",
+                 [](const LayoutSpeeds& row, std::size_t mode) { return row.edge.at(mode) / row.node.at(mode); });
+  plot.series.push_back({"no gain", {{1, 1, {}, {}, false}, {1e8, 1, {}, {}, false}}, PlotLine::guide});
+  return to_svg(plot);
+}
+
+std::string layout_speed_svg(const std::vector<LayoutSpeeds>& speeds, const Device& device) {
+  Plot plot = plot_against_length(device, {"Coded Mb/s", true, {}, {}});
+  add_both_modes(plot, speeds, "node layout, ",
+                 [](const LayoutSpeeds& row, std::size_t mode) { return row.node.at(mode); });
+  add_both_modes(plot, speeds, "edge layout, ",
+                 [](const LayoutSpeeds& row, std::size_t mode) { return row.edge.at(mode); });
+  add_both_modes(plot, speeds, "tuned kernels, ",
+                 [](const LayoutSpeeds& row, std::size_t mode) { return row.tuned.at(mode); });
+  PlotSeries& sequential = plot.series.emplace_back();
+  sequential.label = "sequential, on one CPU core";
+  for (const LayoutSpeeds& row : speeds) sequential.points.push_back({1.0 * row.length, row.sequential, {}, {}, false});
   return to_svg(plot);
 }
 

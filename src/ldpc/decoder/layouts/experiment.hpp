@@ -35,7 +35,8 @@ struct LayoutSpeeds {
   std::array<double, 2> tuned{};
 };
 
-// Each decoder's gain over the node layout, against N.
+// Against N: the paper's figure, which is the edge layout's gain over the node layout; and every decoder's speed.
 std::string layout_gain_svg(const std::vector<LayoutSpeeds>& speeds, const Device& device);
+std::string layout_speed_svg(const std::vector<LayoutSpeeds>& speeds, const Device& device);
 
 }  // namespace tercet::ldpc
