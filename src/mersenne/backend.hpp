@@ -40,9 +40,9 @@ struct Hit {
 
 /// What the stretches of one job have in common.
 struct Task {
-  std::uint64_t exponent = 3;  ///< An odd prime.
-  int bit_lo = 0;              ///< Every q of every stretch lies in [2^bit_lo, 2^bit_hi).
-  int bit_hi = 120;            ///< At most 120.
+  std::uint64_t exponent = 3;          ///< An odd prime.
+  int bit_lo = 0;                      ///< Every q of every stretch lies in [2^bit_lo, 2^bit_hi).
+  int bit_hi = 120;                    ///< At most 120.
   int witness_bits = kMaxWitnessBits;  ///< 0 to 64. Meant to leave some thousands of hits, not millions.
   std::string kernel;                  ///< Empty: the fastest for each bit level, by a cached measurement.
   double k_count = 0;  ///< The size of the job, in k of all classes. A small job is not worth a measurement.

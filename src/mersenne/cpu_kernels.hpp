@@ -24,6 +24,10 @@ using CpuKernel = void(const Survivors& survivors, const Schedule& schedule, u32
 CpuKernel power_fp64_79_simd;
 CpuKernel power_fp64_81_simd;
 
+/// Montgomery on two limbs of 52 bits, with AVX-512 IFMA. Radix 104.
+CpuKernel power_ifma_101;
+bool has_ifma();
+
 /// Montgomery on two limbs of 62 bits. Radix 124.
 CpuKernel power_general_scalar;
 

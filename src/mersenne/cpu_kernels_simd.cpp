@@ -41,13 +41,9 @@ using Real = hn::Vec<decltype(kReals)>;
 using Int = hn::Vec<decltype(kInts)>;
 constexpr std::size_t kLanes = hn::MaxLanes(kReals);
 
-// A step has a latency of about 36 cycles and work for 8, so several vectors go through it side by side.
-#ifndef WAYS
-#define WAYS 4
-#endif
-constexpr std::size_t kWays = WAYS;
-#undef FOR_EACH_WAY
-#define FOR_EACH_WAY _Pragma("GCC unroll 8") for (std::size_t w = 0; w < kWays; ++w)
+// A step has a latency of about 40 cycles and work for 8. So it is cut in halves, each done for a batch of vectors in
+// memory: the processor overlaps those, where interleaving them by hand would run out of registers.
+constexpr std::size_t kBatchVectors = 24;  // 12 to 64 do equally well on Zen 3
 
 constexpr double kWholeRounder = 0x1.8p52;
 constexpr std::uint64_t kBias = std::uint64_t{1} << 31;
@@ -65,25 +61,20 @@ HWY_INLINE Real to_real(Int x, double unit, double offset = 0) {
 }
 
 struct Lanes {
-  Real whole, twice_part;  // a, 2 beta
-  Int whole_bits, part_biased;
+  Real value;  // x, roughly; between the halves of a step, the middle terms
+  Int part;    // b + 2^31
+  Real whole;  // a, between the halves
   Real q_whole, q_part, n_multiplier, n_part, reciprocal;
   Int q_whole_low, q_low, inverse;
 };
-using Ways = std::array<Lanes, kWays>;
 
-// Sets x from x / B within 1/4 (given times 2) and its low word.
-HWY_INLINE void settle(Lanes& x, Real value, Real twice_factor, Int part_biased) {
-  x.part_biased = part_biased;
-  x.twice_part = to_real(part_biased, 0x1p-31, 1);
-  const Real rounded = hn::MulSub(value, twice_factor, x.twice_part) + real(2 * kWholeRounder);
-  x.whole_bits = bits_of(rounded);
-  x.whole = hn::MulSub(rounded, real(0.5), real(kWholeRounder));
+// a + 1.5 * 2^52, whose low bits are a.
+HWY_INLINE Real rounded_whole(const Lanes& x, Real twice_part) {
+  return hn::NegMulAdd(twice_part, real(0.5), x.value) + real(kWholeRounder);
 }
 
-// The candidates, and the schedule's first power, within Q / 2 of zero.
 template <bool kWide>
-HWY_INLINE void start(Lanes& x, Int index, const Survivors& survivors, const Schedule& schedule) {
+HWY_INLINE void start_candidates(Lanes& x, Int index, const Survivors& survivors) {
   const Words stride = to_words(survivors.stride);
   const Int q0 = times(index, integer(stride.word[0])) + integer(static_cast<u32>(survivors.first));
   const Int q1 = times(index, integer(stride.word[1])) + hn::ShiftLeft<32>(times(index, integer(stride.word[2]))) +
@@ -97,11 +88,15 @@ HWY_INLINE void start(Lanes& x, Int index, const Survivors& survivors, const Sch
   x.n_part = kWide ? x.q_part : x.q_part * real(4);
   x.reciprocal = real(1) / q;
 
-  Int inverse = hn::Xor(q0 + q0 + q0, integer(2));
-  for (int round = 0; round < 3; ++round) inverse = times(inverse, integer(2) - times(inverse, q0));
-  x.inverse = hn::Zero(kInts) - inverse;
+  x.inverse = hn::Xor(q0 + q0 + q0, integer(28));  // as in negative_inverse()
+  for (int round = 0; round < 3; ++round) x.inverse = times(x.inverse, times(x.inverse, q0) + integer(2));
+}
 
-  // Two Montgomery steps: exactly in the low words, and roughly, as a multiple of Q, in the rest.
+// As first_power(), but within Q / 2 of zero: exactly in the low word, and roughly, as a multiple of Q, in the rest.
+template <bool kWide>
+HWY_INLINE void start_power(Lanes& x, const Schedule& schedule) {
+  const Int q0 = x.q_low;
+  const Int q1 = x.q_whole_low - hn::And(hn::ShiftRight<31>(q0), integer(1));
   const Int n1 = times(integer(schedule.start_low), x.inverse);
   const Int halfway = hn::ShiftRight<32>(times(n1, q0) + integer(static_cast<u32>(schedule.start_low))) +
                       integer(schedule.start_low >> 32) + times(n1, q1) +
@@ -110,51 +105,42 @@ HWY_INLINE void start(Lanes& x, Int index, const Survivors& survivors, const Sch
   const Int overshoot = hn::And(hn::ShiftRight<31>(n2), integer(1));
   const Int part = hn::ShiftRight<32>(times(n2, q0) + halfway) + times(n2, q1) - times(overshoot, q0);
   const Real fraction = to_real(n2 + integer(kBias), 0x1p-32, 0.5) + to_real(n1, 0x1p-64);
-  settle(x, fraction * q, real(2), part + integer(kBias));
+  x.value = fraction * (kWide ? x.q_whole + x.q_part : x.n_multiplier);
+  x.part = part + integer(kBias);
+}
+
+template <bool kDoubles, class Vector>
+HWY_INLINE Vector doubled_if(Vector x) {
+  return kDoubles ? x + x : x;
 }
 
 template <bool kWide, bool kDoubles>
-HWY_INLINE void step(Ways& x) {
-  constexpr bool kDoublesFirst = kWide && kDoubles;
-  const auto doubled_first = [](auto value) HWY_ATTR { return kDoublesFirst ? value + value : value; };
-  // NOLINTBEGIN(*-avoid-c-arrays): std::array drops a vector's alignment attributes
-  Int part[kWays];
-  Real middle[kWays];
-  Real high[kWays];
-  Real m[kWays];
-  // NOLINTEND(*-avoid-c-arrays)
-  FOR_EACH_WAY {
-    const Int b = doubled_first(x[w].part_biased);
-    const Int n = times(times(b, x[w].part_biased), x[w].inverse);
-    part[w] = hn::ShiftLeft<1>(times(x[w].whole_bits, b)) + times(n, x[w].q_whole_low);
-    middle[w] = to_real(n, 0x1p-32);
+HWY_INLINE void step(std::span<Lanes> batch) {
+  constexpr bool kFirst = kDoubles && kWide;
+  constexpr bool kLast = kDoubles && !kWide;
+  for (Lanes& x : batch) {
+    const Int b = doubled_if<kFirst>(x.part);
+    const Int n = times(times(b, x.part), x.inverse);
+    const Real nu = to_real(n, 0x1p-32);
+    const Real beta = to_real(x.part, 0x1p-31, 1);
+    const Real rounded = rounded_whole(x, beta);
+    x.whole = rounded - real(kWholeRounder);
+
+    // The constants that round the carry also add the bias.
+    const Real low = kWide ? hn::MulAdd(beta * real(kDoubles ? 0.5 : 0.25), beta, nu * x.n_part) : real(0.125);
+    const Real carry = kWide ? low + real(0x1.8p20 + 0.5)
+                             : hn::MulAdd(beta, beta, hn::MulAdd(nu, x.n_part, real(0x1.8p22 + (kLast ? 1 : 2))));
+    x.part = doubled_if<true>(times(bits_of(rounded), b)) + (times(n, x.q_whole_low) + bits_of(carry));
+    x.value = hn::MulAdd(doubled_if<kFirst>(x.whole), beta, hn::MulAdd(nu, x.n_multiplier, low));
   }
-  FOR_EACH_WAY {
-    const Real nu = middle[w];
-    const Real beta = x[w].twice_part;
-    Real low = real(0.125);
-    if constexpr (kWide) {
-      low = hn::MulAdd(beta * real(kDoubles ? 0.5 : 0.25), beta, nu * x[w].n_part);
-      part[w] += bits_of(low + real(0x1.8p20));
-    } else {
-      part[w] += bits_of(hn::MulAdd(beta, beta, hn::MulAdd(nu, x[w].n_part, real(0x1.8p22))));
-    }
-    middle[w] = hn::MulAdd(doubled_first(x[w].whole), beta, hn::MulAdd(nu, x[w].n_multiplier, low));
-  }
-  FOR_EACH_WAY high[w] = hn::MulAdd(doubled_first(x[w].whole), x[w].whole, middle[w]);
-  FOR_EACH_WAY m[w] = hn::MulAdd(high[w], x[w].reciprocal, real(kWholeRounder));
-  FOR_EACH_WAY {
-    part[w] -= times(bits_of(m[w]), x[w].q_low);
-    m[w] -= real(kWholeRounder);
-  }
-  FOR_EACH_WAY {
-    high[w] = hn::NegMulAdd(m[w], x[w].q_whole, high[w]) + hn::MulSub(doubled_first(x[w].whole), x[w].whole, high[w]);
-    middle[w] = hn::NegMulAdd(m[w], x[w].q_part, middle[w]);
-  }
-  constexpr bool kDoublesLast = kDoubles && !kWide;
-  FOR_EACH_WAY {
-    settle(x[w], high[w] + middle[w], real(kDoublesLast ? 4 : 2),
-           (kDoublesLast ? part[w] + part[w] : part[w]) + integer(kBias));
+  for (Lanes& x : batch) {
+    const Real whole = doubled_if<kFirst>(x.whole);
+    const Real high = hn::MulAdd(whole, x.whole, x.value);
+    const Real rounded = hn::MulAdd(high, x.reciprocal, real(kWholeRounder));
+    const Real m = rounded - real(kWholeRounder);
+    x.part = doubled_if<kLast>(x.part - times(bits_of(rounded), x.q_low));
+    const Real top = hn::NegMulAdd(m, x.q_whole, high) + hn::MulSub(whole, x.whole, high);
+    x.value = doubled_if<kLast>(top + hn::NegMulAdd(m, x.q_part, x.value));
   }
 }
 
@@ -163,12 +149,14 @@ HWY_INLINE void report_lanes(const Lanes& x, std::span<const std::uint32_t> indi
   std::array<std::uint64_t, kLanes> whole{};
   std::array<std::uint64_t, kLanes> part{};
   std::array<std::uint64_t, kLanes> inverse{};
-  hn::StoreU(x.whole_bits - bits_of(real(2 * kWholeRounder)), kInts, whole.data());
-  hn::StoreU(x.part_biased - integer(kBias), kInts, part.data());
+  const Real rounded = rounded_whole(x, to_real(x.part, 0x1p-31, 1));
+  hn::StoreU(bits_of(rounded) - bits_of(real(kWholeRounder)), kInts, whole.data());
+  hn::StoreU(x.part - integer(kBias), kInts, part.data());
   hn::StoreU(x.inverse, kInts, inverse.data());
   for (std::size_t lane = 0; lane < std::min(kLanes, indices.size()); ++lane) {
     if (!may_be_witness(static_cast<u32>(part[lane]), static_cast<u32>(inverse[lane]), mask)) continue;
-    const __int128_t residue = __int128_t{static_cast<i64>(whole[lane])} * (i64{1} << 32) + static_cast<i32>(part[lane]);
+    const __int128_t residue =
+        __int128_t{static_cast<i64>(whole[lane])} * (i64{1} << 32) + static_cast<i32>(part[lane]);
     reports.push_back({0, indices[lane], to_words(residue)});
   }
 }
@@ -176,28 +164,26 @@ HWY_INLINE void report_lanes(const Lanes& x, std::span<const std::uint32_t> indi
 template <bool kWide>
 void power_fp64(const Survivors& survivors, const Schedule& schedule, u32 mask, std::vector<Report>& reports) {
   const hn::Rebind<std::uint32_t, decltype(kInts)> narrow;
-  const std::span<const std::uint32_t> indices = survivors.indices;
-  for (std::size_t first = 0; first < indices.size(); first += kWays * kLanes) {
-    std::array<std::uint32_t, kWays * kLanes> padded;  // NOLINT(*-member-init): only the last batch uses it
-    const std::uint32_t* batch = &indices[first];
-    if (indices.size() - first < padded.size()) {
-      padded.fill(*batch);
-      std::ranges::copy(indices.subspan(first), padded.begin());
-      batch = padded.data();
+  std::array<Lanes, kBatchVectors> storage;
+  std::array<std::uint32_t, kBatchVectors * kLanes> padded{};  // spare lanes repeat earlier candidates
+  for (std::size_t first = 0; first < survivors.indices.size(); first += padded.size()) {
+    const auto indices = survivors.indices.subspan(first, std::min(padded.size(), survivors.indices.size() - first));
+    std::ranges::copy(indices, padded.begin());
+    const auto batch = std::span(storage).first((indices.size() + kLanes - 1) / kLanes);
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      start_candidates<kWide>(batch[i], hn::PromoteTo(kInts, hn::LoadU(narrow, &padded[i * kLanes])), survivors);
     }
-    Ways x;
-    FOR_EACH_WAY start<kWide>(x[w], hn::PromoteTo(kInts, hn::LoadU(narrow, batch + w * kLanes)), survivors, schedule);
+    for (Lanes& x : batch) start_power<kWide>(x, schedule);
+
     for (u32 left = schedule.steps; left > 0; --left) {
-      if ((schedule.doublings >> (left - 1) & 1) != 0) {
-        step<kWide, true>(x);
-      } else {
-        step<kWide, false>(x);
-      }
+      (schedule.doublings >> (left - 1) & 1) != 0 ? step<kWide, true>(batch) : step<kWide, false>(batch);
     }
-    FOR_EACH_WAY {
-      const Int offset = hn::And(times(x[w].part_biased - integer(kBias + 1), x[w].inverse) + integer(2), integer(mask));
-      if (hn::AllFalse(kInts, hn::Eq(hn::ShiftRight<3>(offset), hn::Zero(kInts)))) continue;
-      report_lanes(x[w], indices.subspan(std::min(first + w * kLanes, indices.size())), mask, reports);
+
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      // As may_be_witness(), a little more generously.
+      const Int offset = times(batch[i].part - integer(kBias + 1), batch[i].inverse) + integer(2);
+      if (hn::AllFalse(kInts, hn::Eq(hn::And(offset, integer(mask & ~7U)), hn::Zero(kInts)))) continue;
+      report_lanes(batch[i], indices.subspan(i * kLanes), mask, reports);
     }
   }
 }

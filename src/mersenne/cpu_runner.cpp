@@ -21,12 +21,16 @@ struct CpuKernelEntry {
   KernelRange range;
   int radix_bits = 0;
   CpuKernel* power = nullptr;
-  bool needs_fma = false;
+  bool (*runs_here)() = nullptr;
 };
 
-constexpr std::array<CpuKernelEntry, 3> kCpuKernels = {{{{"fp64_79", 40, 79}, 32, power_fp64_79_simd, true},
-                                                        {{"fp64_81", 40, 81}, 32, power_fp64_81_simd, true},
-                                                        {{"general", 0, 120}, 124, power_general_scalar}}};
+bool has_vector_fma() { return simd_target() != SimdTarget::portable; }
+
+constexpr std::array<CpuKernelEntry, 4> kCpuKernels = {
+    {{{"fp64_79", 40, 79}, 32, power_fp64_79_simd, has_vector_fma},
+     {{"ifma_101", 0, 101}, 104, power_ifma_101, has_ifma},
+     {{"fp64_81", 40, 81}, 32, power_fp64_81_simd, has_vector_fma},
+     {{"general", 0, 120}, 124, power_general_scalar, [] { return true; }}}};
 
 // Strikes `position` and every later multiple before `end`, and returns the first beyond.
 u32 strike_multiples(u8* tile, u32 position, u32 prime, u32 end) {
@@ -103,11 +107,11 @@ class CpuSieve {
 class CpuRunner : public Runner {
  public:
   [[nodiscard]] Repertoire repertoire() const override {
-    Repertoire offer{.depths = {1 << 14, 1 << 13, 1 << 15, 1 << 16},
-                     .tile_sizes = {31, 47, 95},
+    Repertoire offer{.depths = {1 << 15, 1 << 13, 1 << 14, 3 << 14},
+                     .tile_sizes = {95, 31, 47},
                      .identity = fmt::format("{} {} {}", cpu_device().name, simd_name(simd_target()), version())};
     for (const CpuKernelEntry& kernel : kCpuKernels) {
-      if (simd_target() != SimdTarget::portable || !kernel.needs_fma) offer.kernels.push_back(kernel.range);
+      if (kernel.runs_here()) offer.kernels.push_back(kernel.range);
     }
     return offer;
   }

@@ -24,8 +24,8 @@ struct GpuKernel {
 
 // Integers come first, as they are fast on every card.
 constexpr std::array<GpuKernel, 9> kGpuKernels = {{{{"int32_57", 0, 57}, 60},
-                                                   {{"int32_76", 0, 76}, 79},
-                                                   {{"int32_87", 0, 87}, 90},
+                                                   {{"int32_78", 0, 78}, 81},
+                                                   {{"int32_92", 0, 92}, 95},
                                                    {{"int32_117", 0, 117}, 120},
                                                    {{"general", 0, 120}, 125},
                                                    {{"int24_71", 0, 71}, 0},
@@ -34,7 +34,7 @@ constexpr std::array<GpuKernel, 9> kGpuKernels = {{{{"int32_57", 0, 57}, 60},
                                                    {{"fp64_81", 40, 81}, 32, true}}};
 
 constexpr std::uint32_t kMaxRows = 1024;
-constexpr std::size_t kMaxPhases = 1 << 23;
+constexpr std::uint64_t kMaxPhases = 1 << 25;
 constexpr std::uint64_t kMaxLaunchSize = std::uint64_t{1} << 31;
 constexpr std::uint32_t kReportCapacity = 1 << 16;
 constexpr std::uint32_t kEagerReports = 1 << 10;  // so many are fetched before their number is known
@@ -42,7 +42,9 @@ constexpr std::uint32_t kEagerReports = 1 << 10;  // so many are fetched before 
 // With another stream's launches in between, a launch holds the card for about half of this: one frame of a desktop.
 constexpr double kLaunchSeconds = 0.03;
 
-std::size_t shared_bytes_for(std::uint32_t tile_size) { return (std::size_t{tile_size} + 1) * kGroupSize * sizeof(u32); }
+std::size_t shared_bytes_for(std::uint32_t tile_size) {
+  return (std::size_t{tile_size} + 1) * kGroupSize * sizeof(u32);
+}
 
 class GpuRunner : public Runner {
  public:
@@ -59,13 +61,13 @@ class GpuRunner : public Runner {
 
   [[nodiscard]] Repertoire repertoire() const override {
     const GpuTraits& traits = gpu_.traits();
-    Repertoire offer{.depths = {1 << 16, 1 << 14, 1 << 15, 1 << 17, kMaxModuli},
+    Repertoire offer{.depths = {1 << 17, 1 << 15, 1 << 16, 3 << 16, kMaxModuli},
                      .identity = fmt::format("{} {} {} {}", gpu_.device().name, gpu_.device().compute_units,
                                              traits.driver, sha256_hex(kernels::search.text))};
     for (const GpuKernel& kernel : kGpuKernels) {
       if (traits.has_fp64 || !kernel.needs_fp64) offer.kernels.push_back(kernel.range);
     }
-    for (const std::uint32_t tile_size : {31, 15, 47, 55, 73}) {
+    for (const std::uint32_t tile_size : {31, 15, 43, 55, 73}) {
       if (shared_bytes_for(tile_size) <= traits.max_shared_bytes) offer.tile_sizes.push_back(tile_size);
     }
     return offer;
@@ -102,7 +104,8 @@ class GpuRunner : public Runner {
   };
 
   // Takes about `size` candidates off the back of `left`.
-  static std::vector<Stretch> take_batch(std::vector<Stretch>& left, std::uint64_t size, const Setting& setting) {
+  std::vector<Stretch> take_batch(std::vector<Stretch>& left, std::uint64_t size, const Setting& setting) const {
+    const std::uint64_t phases = std::min(kMaxPhases, gpu_.device().memory_bytes / 256);
     std::vector<Stretch> batch;
     std::uint64_t longest = 0;
     for (std::uint64_t room = size; room > 0 && !left.empty() && batch.size() < kMaxRows;) {
@@ -111,7 +114,7 @@ class GpuRunner : public Runner {
       longest = std::max(longest, count);
       // The grid is as wide as its longest row, and every row has its phases.
       const std::size_t rows = batch.size() + 1;
-      if (rows > 1 && (rows * longest > 4 * size || rows * useful_moduli(setting.moduli, longest) > kMaxPhases)) break;
+      if (rows > 1 && (rows * longest > 4 * size || rows * useful_moduli(setting.moduli, longest) > phases)) break;
       batch.push_back({next.first_k, count});
       room -= count;
       next = {next.first_k + u128{count} * kClassStride, next.count - count};

@@ -26,6 +26,7 @@ inline u128 candidate_stride(std::uint64_t exponent) { return u128{exponent} * k
 /// The first e is at least -64, and below (radix_bits - 64) / 2.  Needs: radix_bits <= 128.
 inline Schedule make_schedule(std::uint64_t exponent, int radix_bits) {
   Schedule schedule{};
+  schedule.bias = u32{1} << 31;
   __int128_t power = -static_cast<__int128_t>(exponent);
   for (; power < -64; ++schedule.steps) {
     power += radix_bits;
@@ -37,12 +38,7 @@ inline Schedule make_schedule(std::uint64_t exponent, int radix_bits) {
   schedule.start_high = static_cast<u32>(start >> 64);
   const u32 shorter_unrolled = schedule.steps >= 16 ? 16 : 0;
   schedule.rolled_steps = schedule.steps - (schedule.steps >= kUnrolledSteps ? kUnrolledSteps : shorter_unrolled);
-  for (int i = 0; i < kUnrolledSteps; ++i) {
-    const Step step = step_with(schedule.doublings >> i & 1);
-    schedule.doubling[i] = step.doubling;
-    schedule.factor[i] = step.factor;
-    schedule.fp64_factor[i] = step.fp64_factor;
-  }
+  for (int i = 0; i < kUnrolledSteps; ++i) schedule.unrolled[i] = step_with(schedule.doublings >> i & 1);
   return schedule;
 }
 

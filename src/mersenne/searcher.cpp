@@ -2,9 +2,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <mutex>
 #include <set>
+#include <utility>
 
 #include "mersenne/numbers.hpp"
 #include "mersenne/tuning.hpp"
@@ -13,25 +15,29 @@
 namespace tercet::mersenne {
 namespace {
 
-// What the searchers of one device find out once and share. While one measures, the others wait, and so do not disturb it.
+// What the searchers of one device find out once and share. While one measures, the others wait, and so do not disturb
+// it.
 class Chooser {
  public:
   explicit Chooser(Device device) : device_(std::move(device)) {}
 
   [[nodiscard]] const Device& device() const { return device_; }
 
-  // `k_count` is the caller's share of the job.
-  Choice choose(Runner& runner, const Repertoire& offer, const std::vector<KernelRange>& kernels, double k_count) {
+  // `k_count` is the part of the exponent's job that these kernels would do.
+  Choice choose(Runner& runner, const Repertoire& offer, const std::vector<KernelRange>& kernels,
+                std::uint64_t exponent, double k_count) {
     const std::lock_guard lock(mutex_);
     std::string key;
     for (const KernelRange& kernel : kernels) key += kernel.name;
     auto [entry, is_new] = known_.try_emplace(key);
     Known& known = entry->second;
     if (is_new) {
-      known.choice = cached_choice(offer, kernels).value_or(Choice{{kernels[0], offer.depths[0], offer.tile_sizes[0]}});
+      known.choice = cached_choice(offer, kernels).value_or(Choice{first_setting(offer, kernels[0])});
     }
-    // Many short jobs deserve a measurement as much as one long one.
-    known.k_count += k_count;
+    // Many short jobs deserve a measurement as much as one long one. The first searcher to ask counts the job, so
+    // that no other has begun it.
+    const std::pair job{exponent, k_count};
+    if (std::exchange(known.last_job, job) != job) known.k_count += k_count;
     if (known.choice.count_per_second == 0 && known.k_count >= (device_.is_gpu ? 1e12 : 1e10)) {
       known.choice = measure_choice(runner, offer, kernels);
     }
@@ -47,6 +53,7 @@ class Chooser {
   struct Known {
     Choice choice;
     double k_count = 0;
+    std::pair<std::uint64_t, double> last_job;
   };
 
   Device device_;
@@ -57,11 +64,8 @@ class Chooser {
 
 class TunedSearcher : public Searcher {
  public:
-  TunedSearcher(std::shared_ptr<Chooser> chooser, int sharers)
-      : chooser_(std::move(chooser)),
-        sharers_(sharers),
-        runner_(make_runner(chooser_->device())),
-        offer_(runner_->repertoire()) {}
+  explicit TunedSearcher(std::shared_ptr<Chooser> chooser)
+      : chooser_(std::move(chooser)), runner_(make_runner(chooser_->device())), offer_(runner_->repertoire()) {}
 
   Approach begin(const Task& task) override {
     task_ = task;
@@ -71,16 +75,18 @@ class TunedSearcher : public Searcher {
     for (int lo = task.bit_lo; lo < task.bit_hi;) {
       const std::vector<KernelRange> kernels = kernels_for(lo);
       int hi = lo + 1;
-      while (hi < task.bit_hi && std::ranges::equal(kernels_for(hi), kernels, {}, &KernelRange::name, &KernelRange::name)) ++hi;
-      const double share = std::ldexp(1.0, hi - task.bit_hi) / sharers_;
-      const Choice choice = chooser_->choose(*runner_, offer_, kernels, task.k_count * share);
+      while (hi < task.bit_hi &&
+             std::ranges::equal(kernels_for(hi), kernels, {}, &KernelRange::name, &KernelRange::name))
+        ++hi;
+      const Choice choice =
+          chooser_->choose(*runner_, offer_, kernels, task.exponent, std::ldexp(task.k_count, hi - task.bit_hi));
       bands_.push_back({k_of(task.exponent, (u128{1} << hi) - 1), choice.setting});
 
       approach.kernel = choice.setting.kernel.name;
       approach.count_per_second = choice.count_per_second;
-      approach.description += fmt::format("{}2^{} to 2^{}: {} ({})", lo == task.bit_lo ? "" : "; ", lo, hi,
-                                          describe(choice.setting),
-                                          choice.count_per_second > 0 ? "measured" : "too short to measure");
+      approach.description +=
+          fmt::format("{}2^{} to 2^{}: {} ({})", lo == task.bit_lo ? "" : "; ", lo, hi, describe(choice.setting),
+                      choice.count_per_second > 0 ? "measured" : "too short to measure");
       lo = hi;
     }
     // About 3 ms on a large card or on a core.
@@ -96,8 +102,8 @@ class TunedSearcher : public Searcher {
       std::vector<Stretch> within;
       for (Stretch& stretch : left) {
         if (stretch.count == 0 || stretch.first_k > band.last_k) continue;
-        const auto count =
-            static_cast<std::uint64_t>(std::min<u128>(stretch.count, (band.last_k - stretch.first_k) / kClassStride + 1));
+        const auto count = static_cast<std::uint64_t>(
+            std::min<u128>(stretch.count, (band.last_k - stretch.first_k) / kClassStride + 1));
         within.push_back({stretch.first_k, count});
         stretch = {stretch.first_k + u128{count} * kClassStride, stretch.count - count};
       }
@@ -129,8 +135,8 @@ class TunedSearcher : public Searcher {
     if (kernel == offer_.kernels.end()) {
       std::vector<std::string_view> names(offer_.kernels.size());
       std::ranges::transform(offer_.kernels, names.begin(), &KernelRange::name);
-      throw UsageError(fmt::format("{} has no kernel '{}'; it has {}", chooser_->device().id, task_.kernel,
-                                   fmt::join(names, ", ")));
+      throw UsageError(
+          fmt::format("{} has no kernel '{}'; it has {}", chooser_->device().id, task_.kernel, fmt::join(names, ", ")));
     }
     if (!covers(*kernel, task_.bit_lo, task_.bit_hi)) {
       throw UsageError(fmt::format("kernel {} is valid from 2^{} to 2^{}, but the job runs from 2^{} to 2^{}",
@@ -139,7 +145,6 @@ class TunedSearcher : public Searcher {
   }
 
   std::shared_ptr<Chooser> chooser_;
-  int sharers_;
   std::unique_ptr<Runner> runner_;
   Repertoire offer_;
   Task task_;
@@ -153,7 +158,7 @@ std::vector<std::unique_ptr<Searcher>> make_searchers(const Device& device, int 
   const int count = device.backend == Backend::cpu ? threads : 2;
   const auto chooser = std::make_shared<Chooser>(device);
   std::vector<std::unique_ptr<Searcher>> searchers(count);
-  std::ranges::generate(searchers, [&] { return std::make_unique<TunedSearcher>(chooser, count); });
+  std::ranges::generate(searchers, [&] { return std::make_unique<TunedSearcher>(chooser); });
   return searchers;
 }
 

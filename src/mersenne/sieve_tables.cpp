@@ -70,7 +70,8 @@ std::uint32_t useful_moduli(std::uint32_t most, std::uint64_t candidates) {
 std::uint32_t spared_count(std::uint64_t exponent, const Stretch& stretch) {
   const u128 first = candidate_of(exponent, stretch.first_k);
   if (first >= kSievePrimeLimit) return 0;
-  return static_cast<std::uint32_t>(std::min<u128>(stretch.count, (kSievePrimeLimit - first) / candidate_stride(exponent) + 1));
+  return static_cast<std::uint32_t>(
+      std::min<u128>(stretch.count, (kSievePrimeLimit - first) / candidate_stride(exponent) + 1));
 }
 
 }  // namespace tercet::mersenne

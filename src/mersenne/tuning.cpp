@@ -76,20 +76,24 @@ double measure_rate(Runner& runner, const Setting& setting, int bits, double sec
     runner.run(kYardstickExponent, kWitnessBits, setting, stretches, {});
     return watch.seconds() * static_cast<double>(count) / static_cast<double>(stretches.size() * stretches[0].count);
   };
-  // The first calls also build tables and wake the device.
+  // Any call may be disturbed, by the building of tables if nothing else: a long one is tried again.
+  const auto undisturbed_seconds_for = [&](std::uint64_t count, double long_seconds) {
+    const double taken = seconds_for(count);
+    return taken < long_seconds ? taken : std::min(taken, seconds_for(count));
+  };
   std::uint64_t count = 1 << 18;
   double taken = 0;
-  while ((taken = seconds_for(count)) < seconds / 4) count *= 4;
-  taken = std::min(taken, seconds_for(count));
+  while ((taken = undisturbed_seconds_for(count, seconds / 10)) < seconds / 10) count *= 4;
   count = std::max(count, static_cast<std::uint64_t>(static_cast<double>(count) * seconds / taken));
-  return static_cast<double>(count) / seconds_for(count);
+  return static_cast<double>(count) / undisturbed_seconds_for(count, 0);
 }
 
 Choice measure_choice(Runner& runner, const Repertoire& offer, std::span<const KernelRange> kernels) {
   Contest contest(runner);
-  for (const KernelRange& kernel : kernels) contest.enter({kernel, offer.depths[0], offer.tile_sizes[0]});
+  for (const KernelRange& kernel : kernels) contest.enter(first_setting(offer, kernel));
   const KernelRange kernel = contest.best().setting.kernel;
-  for (const u32 tile_size : std::span(offer.tile_sizes).subspan(1)) contest.enter({kernel, offer.depths[0], tile_size});
+  for (const u32 tile_size : std::span(offer.tile_sizes).subspan(1))
+    contest.enter({kernel, offer.depths[0], tile_size});
   const u32 tile_size = contest.best().setting.tile_size;
   for (const u32 depth : std::span(offer.depths).subspan(1)) contest.enter({kernel, depth, tile_size});
 
@@ -114,7 +118,8 @@ std::optional<Choice> cached_choice(const Repertoire& offer, std::span<const Ker
 }
 
 std::string describe(const Setting& setting) {
-  return fmt::format("{}, up to {} sieve primes, tiles of {} KiB", setting.kernel.name, setting.moduli, setting.tile_size);
+  return fmt::format("{}, up to {} sieve primes, tiles of {} KiB", setting.kernel.name, setting.moduli,
+                     setting.tile_size);
 }
 
 }  // namespace tercet::mersenne

@@ -18,10 +18,15 @@ struct Choice {
   double count_per_second = 0;  ///< 0 if nothing was measured.
 };
 
+/// The sizes to use until a measurement is made.
+inline Setting first_setting(const Repertoire& offer, const KernelRange& kernel) {
+  return {kernel, offer.depths[0], offer.tile_sizes[0]};
+}
+
 /// Checks the sieve and some hundred residues at the top of the kernel's range. Throws DeviceError.
 void prove_kernel(Runner& runner, const KernelRange& kernel, const std::string& device_id);
 
-/// Candidates a second, counted before the sieve, from 2^(bits - 1) on. Takes two to three times `seconds`.
+/// Candidates a second, counted before the sieve, from 2^(bits - 1) on. Takes about three times `seconds`.
 double measure_rate(Runner& runner, const Setting& setting, int bits, double seconds);
 
 /// The fastest of these kernels, with its best depth and tile size. Takes about a second, and is cached on disk.

@@ -46,10 +46,26 @@ std::uint64_t compare_with_gmp(Runner& runner, const KernelRange& kernel, std::u
 
 // With no sieve a kernel needs no prime exponent, so these can be all ones, nearly all zeros, and on both sides of
 // the lengths at which the schedule changes its shape.
-constexpr std::array<std::uint64_t, 20> kTrialExponents = {
-    3,          61,        65,         67,         8191,       (1 << 21) + 1, (1 << 22) - 1,
-    6291469,    50804297,  100663319,  189503747,  0x7FFFFFFF, 0x80000001,    0xAAAAAAAB,
-    0x100000FF, 268435367, 4294967311, 0x10000000000001, 0x8000000000000001, 0xFFFFFFFFFFFFFFFF};
+constexpr std::array<std::uint64_t, 20> kTrialExponents = {3,
+                                                           61,
+                                                           65,
+                                                           67,
+                                                           8191,
+                                                           (1 << 21) + 1,
+                                                           (1 << 22) - 1,
+                                                           6291469,
+                                                           50804297,
+                                                           100663319,
+                                                           189503747,
+                                                           0x7FFFFFFF,
+                                                           0x80000001,
+                                                           0xAAAAAAAB,
+                                                           0x100000FF,
+                                                           268435367,
+                                                           4294967311,
+                                                           0x10000000000001,
+                                                           0x8000000000000001,
+                                                           0xFFFFFFFFFFFFFFFF};
 
 struct KBounds {
   u128 first, last;
@@ -73,7 +89,8 @@ TEST_P(MersenneKernels, MatchGmpAtTheEdgesAndAcrossTheRange) {
     for (const std::uint64_t exponent : kTrialExponents) {
       const KBounds bounds = bounds_of(kernel, exponent);
       if (bounds.first > bounds.last) continue;
-      const auto count = static_cast<std::uint64_t>(std::min<u128>(length, (bounds.last - bounds.first) / kClassStride + 1));
+      const auto count =
+          static_cast<std::uint64_t>(std::min<u128>(length, (bounds.last - bounds.first) / kClassStride + 1));
       const u128 last_start = bounds.last - u128{count - 1} * kClassStride;
       std::vector<Stretch> stretches = {{bounds.first, count}, {last_start, count}};
       for (int i = 0; i < 10; ++i) {

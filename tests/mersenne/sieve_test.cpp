@@ -100,13 +100,15 @@ TEST_P(MersenneSieve, KeepsEveryPrimeAtEachDepthAndTileSize) {
   const Stretch stretch{u128{kClassStride} << 30, testing::full_run() ? 400'000'000U : 4'300'000U};
   const auto prime_witnesses = [&](u32 depth, u32 tile_size) {
     std::vector<Residue> found = runner->run(kExponent, 10, {offer.kernels[0], depth, tile_size}, {&stretch, 1}, {});
-    std::erase_if(found, [&](const Residue& one) { return one.value % 1024 != 1 || !is_prime(candidate_of(kExponent, one.k)); });
+    std::erase_if(
+        found, [&](const Residue& one) { return one.value % 1024 != 1 || !is_prime(candidate_of(kExponent, one.k)); });
     std::ranges::sort(found);
     return found;
   };
   const std::vector<Residue> expected = prime_witnesses(0, 1);
   EXPECT_GT(expected.size(), 300);
-  for (const u32 tile_size : offer.tile_sizes) EXPECT_TRUE(prime_witnesses(kMaxModuli, tile_size) == expected) << tile_size;
+  for (const u32 tile_size : offer.tile_sizes)
+    EXPECT_TRUE(prime_witnesses(kMaxModuli, tile_size) == expected) << tile_size;
 }
 
 TEST(MersenneSieveTables, StayBelowTheLimitOfSparedCandidates) {

@@ -14,8 +14,8 @@ typedef struct {
 
 typedef struct {
   Words stride;
-  u32 thread_words;     // a tile has this many words for each thread; odd, so that their shares start in distinct banks
-  u32 modulus_count;    // 0: no sieve
+  u32 thread_words;   // a tile has this many words for each thread; odd, so that their shares start in distinct banks
+  u32 modulus_count;  // 0: no sieve
   u32 shared_moduli_end;  // the primes before this strike a tile so often that 32 threads share each
   u32 filter_mask;
   u32 report_capacity;

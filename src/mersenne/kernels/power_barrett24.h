@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
   Limbs modulus;
-  Limbs reciprocal;     // at most W^2 / 4M, and less than 3 short of it
+  Limbs reciprocal;      // at most W^2 / 4M, and less than 3 short of it
   float top_reciprocal;  // just below 1 / (the top limb of M, plus 1)
 } Barrett24;
 
@@ -25,9 +25,11 @@ DEVICE_FN u64 mul24_wide(u32 a, u32 b) { return (u64)(a & kMask24) * (b & kMask2
 DEVICE_FN Product24 multiply24(Limbs a, Limbs b, int count, int first, int end) {
   Product24 product = {{0, 0, 0, 0, 0, 0, 0, 0}};
   u64 sum = 0;
-  UNROLL for (int column = 0; column < 8; ++column) {
+  UNROLL
+  for (int column = 0; column < 8; ++column) {
     if (column < first || column >= end) continue;
-    UNROLL for (int i = 0; i < 4; ++i) {
+    UNROLL
+    for (int i = 0; i < 4; ++i) {
       const int j = column - i;
       if (i < count && j >= 0 && j < count) sum += mul24_wide(a.limb[i], b.limb[j]);
     }
@@ -40,7 +42,8 @@ DEVICE_FN Product24 multiply24(Limbs a, Limbs b, int count, int first, int end) 
 // The `count` limbs from bit 24 count - below on.
 DEVICE_FN Limbs upper_half24(Product24 x, int count, int below) {
   Limbs upper = {{0, 0, 0, 0, 0}};
-  UNROLL for (int i = 0; i < 4; ++i) {
+  UNROLL
+  for (int i = 0; i < 4; ++i) {
     if (i < count) upper.limb[i] = (x.limb[count + i] << below | x.limb[count + i - 1] >> (24 - below)) & kMask24;
   }
   return upper;
@@ -51,14 +54,18 @@ DEVICE_FN Barrett24 prepare_barrett24(Limbs modulus, int count) {
   const float top_reciprocal = fast_reciprocal((float)(modulus.limb[count - 1] + 1)) * (1.0F - 0x1p-20F);
   Barrett24 barrett = {modulus, {{0, 0, 0, 0, 0}}, top_reciprocal};
   barrett.reciprocal.limb[count - 1] = (u32)(top_reciprocal * 0x1p46F);
-  // Newton's method never overshoots, and doubles the 19 right bits each round until its two truncations (2 units) show.
-  UNROLL for (int round = 0; round < 3; ++round) {
+  // Newton's method never overshoots, and doubles the 19 right bits each round until its two truncations (2 units)
+  // show.
+  UNROLL
+  for (int round = 0; round < 3; ++round) {
     if (round >= count - 1) break;
     Limbs error = upper_half24(multiply24(barrett.reciprocal, modulus, count, 0, 2 * count), count, 2);
-    UNROLL for (int i = 0; i < 4; ++i) error.limb[i] ^= kMask24;
+    UNROLL
+    for (int i = 0; i < 4; ++i) error.limb[i] ^= kMask24;
     const Product24 correction = multiply24(barrett.reciprocal, error, count, 0, 2 * count);
     u32 sum = 0;
-    UNROLL for (int i = 0; i < 4; ++i) {
+    UNROLL
+    for (int i = 0; i < 4; ++i) {
       if (i >= count) break;
       sum = barrett.reciprocal.limb[i] + correction.limb[count + i] + (sum >> 24);
       barrett.reciprocal.limb[i] = sum & kMask24;
@@ -69,7 +76,8 @@ DEVICE_FN Barrett24 prepare_barrett24(Limbs modulus, int count) {
 
 // x * 2^doubling mod M.  Needs: x < W^2 / 2.  Gives: less than 1.001 M.
 DEVICE_FN Limbs reduce24(Product24 x, const Barrett24* barrett, u32 doubling, int count) {
-  // The quotient is short by at most 6 for the reciprocal, 2 for the dropped half of x, and 3 for the truncated product.
+  // The quotient is short by at most 6 for the reciprocal, 2 for the dropped half of x, and 3 for the truncated
+  // product.
   const Product24 scaled = multiply24(upper_half24(x, count, 1), barrett->reciprocal, count, count - 2, 2 * count);
   const Limbs quotient = upper_half24(scaled, count, 1);
   const u32 quotient_top = scaled.limb[2 * count - 1] >> 23;
@@ -78,7 +86,8 @@ DEVICE_FN Limbs reduce24(Product24 x, const Barrett24* barrett, u32 doubling, in
   // So the remainder is below 12 M, and twice it fits once the top limb has all 32 bits.
   Limbs rest = {{0, 0, 0, 0, 0}};
   i32 borrow = 0;
-  UNROLL for (int i = 0; i < 4; ++i) {
+  UNROLL
+  for (int i = 0; i < 4; ++i) {
     if (i >= count) break;
     borrow = (i32)x.limb[i] - (i32)multiple.limb[i] + (borrow >> 24);
     rest.limb[i] = i < count - 1 ? (u32)borrow & kMask24 : (u32)borrow;
@@ -88,7 +97,8 @@ DEVICE_FN Limbs reduce24(Product24 x, const Barrett24* barrett, u32 doubling, in
   // One more quotient, of at most 24, from the top limbs alone.
   const u32 excess = (u32)((float)(rest.limb[count - 1] << doubling) * barrett->top_reciprocal);
   borrow = 0;
-  UNROLL for (int i = 0; i < 4; ++i) {
+  UNROLL
+  for (int i = 0; i < 4; ++i) {
     if (i >= count) break;
     borrow = (i32)((rest.limb[i] << doubling) - (u32)mul24_wide(excess, barrett->modulus.limb[i])) + (borrow >> 24);
     rest.limb[i] = (u32)borrow & kMask24;

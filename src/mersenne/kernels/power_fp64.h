@@ -27,14 +27,15 @@ typedef struct {
 
 // The doubles are scaled for their products with the subnormals m and n.
 typedef struct {
-  double m_whole;     // K
-  double m_part;      // gamma
+  double m_whole;       // K
+  double m_part;        // gamma
   double n_multiplier;  // Q, or K in the wide form
-  double n_part;      // gamma
-  double reciprocal;  // 1 / Q, within 2^-52 of itself
-  u32 whole_low;      // K mod B
-  u32 part_negated;   // -c
+  double n_part;        // gamma
+  double reciprocal;    // 1 / Q, within 2^-52 of itself
+  u32 whole_low;        // K mod B
+  u32 part_negated;     // -c
   u32 inverse;
+  u32 bias;
 } Fp64Modulus;
 
 // Adding this rounds a value held times 2^-63 to a whole number, and puts that in the low bits.
@@ -53,12 +54,12 @@ DEVICE_FN double reciprocal_fp64(double x) {
 }
 
 // 2 beta from b + 2^31.
-DEVICE_FN double unbias(u32 biased) { return double_from_bits(double_bits(0x1p-43) | biased) - (0x1p-43 + 0x1p-64); }
+DEVICE_FN double unbias(u32 biased) { return fma(double_from_bits(biased), 0x1p979, -0x1p-64); }
 
 // The whole part of x / B, to the nearest.
 DEVICE_FN u64 nearest_whole(Words x) { return ((u64)x.word[2] << 32 | x.word[1]) + (x.word[0] >> 31); }
 
-DEVICE_FN Fp64Modulus to_fp64_modulus(Words q, u32 q_inverse, bool wide) {
+DEVICE_FN Fp64Modulus to_fp64_modulus(Words q, u32 q_inverse, u32 bias, bool wide) {
   const u64 whole = nearest_whole(q);
   Fp64Modulus modulus;
   // Below 2^52, a whole number added to the bits of a power of two adds its units.
@@ -71,6 +72,7 @@ DEVICE_FN Fp64Modulus to_fp64_modulus(Words q, u32 q_inverse, bool wide) {
   modulus.whole_low = (u32)whole;
   modulus.part_negated = 0 - q.word[0];
   modulus.inverse = q_inverse;
+  modulus.bias = bias;
   return modulus;
 }
 
@@ -99,7 +101,8 @@ DEVICE_FN Words from_fp64_residue(Fp64Residue x) {
 DEVICE_FN Fp64Residue fp64_step(Fp64Residue x, const Fp64Modulus* q, Step step) {
   const u32 n = x.part_biased * x.part_biased * q->inverse;
   const double nu = double_from_bits(n);
-  // (b^2 + n c) / B is whole. The inner rounding is never a tie, as no square is 2^31 mod B, so the outer one undoes it.
+  // (b^2 + n c) / B is whole. The inner rounding is never a tie, as no square is 2^31 mod B, so the outer one undoes
+  // it.
   const u32 carry = (u32)double_bits(fma(x.twice_part, x.twice_part, fma(nu, q->n_part, 0x1.8p-106)));
 
   const double middle = fma(x.whole, x.twice_part, fma(nu, q->n_multiplier, 0x1p-131));
@@ -107,26 +110,25 @@ DEVICE_FN Fp64Residue fp64_step(Fp64Residue x, const Fp64Modulus* q, Step step) 
   const double m = high * q->reciprocal;  // never below -0, as H >= -1/8
   const double sum = (fma(-m, q->m_whole, high) + fma(x.whole, x.whole, -high)) + fma(-m, q->m_part, middle);
 
-  const u32 part = 2 * ((u32)x.whole_bits * x.part_biased) + (n * q->whole_low + carry) +
-                   (u32)double_bits(m) * q->part_negated;
-  const u32 part_biased = part * step.factor + 0x80000000U;
+  const u32 part = mad_low(2 * (u32)x.whole_bits, x.part_biased, mad_low(n, q->whole_low, carry));
+  const u32 part_biased = mad_low(mad_low((u32)double_bits(m), q->part_negated, part), step.factor, q->bias);
   const double twice_part = unbias(part_biased);
-  const double whole = fma(sum, double_from_bits(step.fp64_factor), -twice_part);
+  const double whole = fma(sum, double_from_bits(step.fp64_rescale), -twice_part);
   return finish_fp64(double_bits(whole + kRounder), part_biased, twice_part);
 }
 
 // The same, doubling first and keeping beta^2, for three more operations.
 // Needs: 2^40 <= q < 2^81, |x| <= 0.67 Q.  Gives: the same.
 //
-// With Q < 2^49: H / Q < 0.9 Q + 2 is computed to within 0.17, so that |x'| <= 0.67 Q. Roundings: 2^-4 for nu K, 2^-3 each
-// for the two terms below 2.8 Q < 2^51, and 2^-5 each for the last two sums; in all 0.375 < 1/2.
+// With Q < 2^49: H / Q < 0.9 Q + 2 is computed to within 0.17, so that |x'| <= 0.67 Q. Roundings: 2^-4 for nu K, 2^-3
+// each for the two terms below 2.8 Q < 2^51, and 2^-5 each for the last two sums; in all 0.375 < 1/2.
 DEVICE_FN Fp64Residue fp64_wide_step(Fp64Residue x, const Fp64Modulus* q, Step step) {
-  const double factor = double_from_bits(step.fp64_factor - ((u64)65 << 52));
+  const double factor = double_from_bits(step.fp64_factor);
   const u32 part_doubled = x.part_biased * step.factor;
   const u32 n = part_doubled * x.part_biased * q->inverse;
   const double nu = double_from_bits(n);
-  const double low = fma(x.twice_part * (0.25 * factor), x.twice_part, nu * q->n_part);
-  const u32 carry = (u32)double_bits(low + 0x1.8p-108);
+  const double low = fma(x.twice_part * double_from_bits(step.fp64_quarter), x.twice_part, nu * q->n_part);
+  const u32 carry = (u32)double_bits(low + (0x1.8p-108 + 0x1p-129));  // with the bias
 
   const double whole_doubled = x.whole * factor;
   const double middle = fma(whole_doubled, x.twice_part, fma(nu, q->n_multiplier, low));
@@ -134,21 +136,21 @@ DEVICE_FN Fp64Residue fp64_wide_step(Fp64Residue x, const Fp64Modulus* q, Step s
   const double m = high * q->reciprocal;
   const double sum = (fma(-m, q->m_whole, high) + fma(whole_doubled, x.whole, -high)) + fma(-m, q->m_part, middle);
 
-  const u32 part_biased = 2 * ((u32)x.whole_bits * part_doubled) + (n * q->whole_low + carry) +
-                          (u32)double_bits(m) * q->part_negated + 0x80000000U;
+  const u32 part = mad_low(2 * (u32)x.whole_bits, part_doubled, mad_low(n, q->whole_low, carry));
+  const u32 part_biased = mad_low((u32)double_bits(m), q->part_negated, part);
   const double twice_part = unbias(part_biased);
   return finish_fp64(double_bits(fma(sum, 0x1p65, -twice_part) + kRounder), part_biased, twice_part);
 }
 
 DEVICE_FN Words power_fp64_79(Words q, u32 q_inverse, const Schedule* schedule) {
-  const Fp64Modulus modulus = to_fp64_modulus(q, q_inverse, false);
+  const Fp64Modulus modulus = to_fp64_modulus(q, q_inverse, schedule->bias, false);
   Fp64Residue x = to_fp64_residue(first_power(q, q_inverse, schedule, 3));
   FOR_EACH_STEP_UNROLLED(schedule, x = fp64_step(x, &modulus, step))
   return from_fp64_residue(x);
 }
 
 DEVICE_FN Words power_fp64_81(Words q, u32 q_inverse, const Schedule* schedule) {
-  const Fp64Modulus modulus = to_fp64_modulus(q, q_inverse, true);
+  const Fp64Modulus modulus = to_fp64_modulus(q, q_inverse, schedule->bias, true);
   Words first = first_power(q, q_inverse, schedule, 3);
   if (nearest_whole(first) > nearest_whole(q) / 2) {
     const u64 high = ((u64)first.word[2] << 32 | first.word[1]) - ((u64)q.word[2] << 32 | q.word[1]) -

@@ -6,12 +6,13 @@
 // The first moduli are products of the smallest primes, each with a ready pattern of strikes; the rest are primes.
 #define kPatternCount 12
 
-typedef struct {
+typedef struct __attribute__((aligned(8))) {
   u32 value;  // odd, and below 2^22
   u32 extra;  // for a prime, floor(2^32 / value); for a pattern, the index of its first word
 } Modulus;
 
-// Modulus i, unless p divides it and it would strike wrongly: then its neighbour stands in.  Needs: an even number of them.
+// Modulus i, unless p divides it and it would strike wrongly: then its neighbour stands in.  Needs: an even number of
+// them.
 DEVICE_FN Modulus usable_modulus(GLOBAL const Modulus* all, u32 i, u64 exponent) {
   return all[all[i].value % exponent == 0 ? i ^ 1 : i];
 }
@@ -42,9 +43,11 @@ DEVICE_FN Words word_weights(u64 exponent, u32 modulus, bool is_pattern) {
   return weights;
 }
 
-// A prime divides candidate j exactly when it divides j + phase; word w of the candidates is word w + phase of a pattern.
+// A prime divides candidate j exactly when it divides j + phase; word w of the candidates is word w + phase of a
+// pattern.
 DEVICE_FN u32 phase_of(Words first, Words weights, u32 modulus) {
   u64 sum = 0;
-  UNROLL for (int i = 0; i < 4; ++i) sum += (u64)first.word[i] * weights.word[i];
+  UNROLL
+  for (int i = 0; i < 4; ++i) sum += (u64)first.word[i] * weights.word[i];
   return (u32)(sum % modulus);
 }

@@ -22,13 +22,20 @@ DEVICE_FN void strike_tile(LOCAL u32* tile, LOCAL u32* cursors, u32 start, const
   group_sync();  // every thread reads every cursor
 
   // A pattern runs on for a whole tile past its period, so nothing wraps.
-  UNROLL for (int first = 0; first < kPatternCount; first += 4) {
-    GLOBAL const u32* a = patterns + cursors[first] + thread;
-    GLOBAL const u32* b = patterns + cursors[first + 1] + thread;
-    GLOBAL const u32* c = patterns + cursors[first + 2] + thread;
-    GLOBAL const u32* d = patterns + cursors[first + 3] + thread;
-    for (size_t word = 0; word < words; word += kGroupSize) {
-      tile[word + thread] = (first == 0 ? 0 : tile[word + thread]) | a[word] | b[word] | c[word] | d[word];
+  NO_UNROLL
+  for (int first = 0; first < kPatternCount; first += 6) {
+    GLOBAL const u32* sources[6];
+    UNROLL
+    for (int i = 0; i < 6; ++i) sources[i] = patterns + (cursors[first + i] + thread);
+    NO_UNROLL
+    for (u32 word = thread; word < words; word += kGroupSize) {
+      u32 struck = first == 0 ? 0 : tile[word];
+      UNROLL
+      for (int i = 0; i < 6; ++i) {
+        struck |= *sources[i];
+        sources[i] += kGroupSize;
+      }
+      tile[word] = struck;
     }
   }
   group_sync();  // the plain writes above precede other threads' atomic ones
@@ -38,11 +45,13 @@ DEVICE_FN void strike_tile(LOCAL u32* tile, LOCAL u32* cursors, u32 start, const
     const Modulus prime = moduli[i];
     const u32 position = first_strike(prime, phases[i], start) + thread % 32 * prime.value;
     const u32 bit = 1U << (position % 32);
-    NO_UNROLL for (u32 word = position / 32; word < words; word += prime.value) atomic_or32(&tile[word], bit);
+    NO_UNROLL
+    for (u32 word = position / 32; word < words; word += prime.value) atomic_or32(&tile[word], bit);
   }
   for (u32 i = launch->shared_moduli_end + thread; i < launch->modulus_count; i += kGroupSize) {
     const Modulus prime = moduli[i];
-    NO_UNROLL for (u32 position = first_strike(prime, phases[i], start); position < 32 * words; position += prime.value) {
+    NO_UNROLL
+    for (u32 position = first_strike(prime, phases[i], start); position < 32 * words; position += prime.value) {
       atomic_or32(&tile[position / 32], 1U << (position % 32));
     }
   }
@@ -61,13 +70,15 @@ DEVICE_FN void rank_survivors(LOCAL u32* tile, LOCAL u32* ranks, u32 start, Row 
   const u32 end_word = first_word + launch->thread_words;
   const u32 spared = launch->modulus_count == 0 ? row.count : row.spared;
   if (start < spared || start + 32 * kGroupSize * launch->thread_words > row.count) {
-    NO_UNROLL for (u32 word = first_word; word < end_word; ++word) {
+    NO_UNROLL
+    for (u32 word = first_word; word < end_word; ++word) {
       const u32 position = start + 32 * word;
       const u32 struck = launch->modulus_count == 0 ? 0 : tile[word] & ~bits_before(spared, position);
       tile[word] = struck | ~bits_before(row.count, position);
     }
   }
   u32 count = 0;
+  NO_UNROLL
   for (u32 word = first_word; word < end_word; ++word) {
     tile[word] = ~tile[word];
     count += popcount32(tile[word]);
