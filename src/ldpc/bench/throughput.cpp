@@ -31,7 +31,7 @@ struct ThroughputCase {
 };
 
 constexpr std::array kThroughputCases{
-    ThroughputCase{"nr-25344", "nr-bg1-z384", 1.1, Counted::information_bits, 25344},
+    ThroughputCase{"nr-25344", "nr-bg1-z384", 1.3, Counted::information_bits, 25344},
     ThroughputCase{"nr-16896", "nr-bg1-z384", 1.8, Counted::information_bits, 16896},
     ThroughputCase{"nr-9600", "nr-bg1-z384", 3.9, Counted::information_bits, 9600},
     ThroughputCase{.name = "spa-1008", .code = kRegularCode, .ebn0_db = 2.5, .sum_product = true, .on_all_cores = true},

@@ -37,54 +37,76 @@ std::uint64_t bundles_of(FrameRange frames) {
   return ceil_div(frames.first % kFramesPerDataWord + frames.count, kFramesPerDataWord);
 }
 
-/// The steps that the first `columns` words depend on. At a high rate most of NR's parity is never sent.
-EncodingPlan steps_for_columns(const EncodingPlan& plan, std::uint32_t columns) {
-  const auto sources_of = [&](std::size_t step) {
-    return std::span(plan.sources)
-        .subspan(plan.source_starts[step], plan.source_starts[step + 1] - plan.source_starts[step]);
-  };
+std::span<const std::uint32_t> sources_of(const EncodingPlan& plan, std::size_t step) {
+  return std::span(plan.sources)
+      .subspan(plan.source_starts[step], plan.source_starts[step + 1] - plan.source_starts[step]);
+}
+
+/// Which steps the first `columns` words depend on. At a high rate most of NR's parity is never sent.
+std::vector<bool> steps_for_columns(const EncodingPlan& plan, std::uint32_t columns) {
   std::vector<bool> wanted_words(plan.word_count);
   std::fill_n(wanted_words.begin(), columns, true);
   std::vector<bool> wanted_steps(plan.targets.size());
   for (std::size_t step = plan.targets.size(); step-- > 0;) {
     if (!wanted_words[plan.targets[step]]) continue;
     wanted_steps[step] = true;
-    for (const std::uint32_t source : sources_of(step)) wanted_words[source] = true;
+    for (const std::uint32_t source : sources_of(plan, step)) wanted_words[source] = true;
+  }
+  return wanted_steps;
+}
+
+/// An EncodingPlan with the sources of each warp's steps interleaved, so that it reads them from one cache line.
+struct InterleavedPlan {
+  std::vector<std::uint32_t> level_starts{0};
+  std::vector<EncoderStep> steps;
+  std::vector<std::uint32_t> sources;
+
+  InterleavedPlan(const EncodingPlan& plan, const std::vector<bool>& wanted) {
+    for (std::size_t level = 0; level + 1 < plan.level_starts.size(); ++level) {
+      std::vector<std::uint32_t> kept;
+      for (std::uint32_t step = plan.level_starts[level]; step < plan.level_starts[level + 1]; ++step) {
+        if (wanted[step]) kept.push_back(step);
+      }
+      for (std::size_t first = 0; first < kept.size(); first += kWarp) {
+        add_warp(plan, std::span(kept).subspan(first, std::min<std::size_t>(kWarp, kept.size() - first)));
+      }
+      if (!kept.empty()) level_starts.push_back(static_cast<std::uint32_t>(steps.size()));
+    }
   }
 
-  EncodingPlan kept;
-  for (std::size_t level = 0; level + 1 < plan.level_starts.size(); ++level) {
-    for (std::uint32_t step = plan.level_starts[level]; step < plan.level_starts[level + 1]; ++step) {
-      if (!wanted_steps[step]) continue;
-      kept.targets.push_back(plan.targets[step]);
-      std::ranges::copy(sources_of(step), std::back_inserter(kept.sources));
-      kept.source_starts.push_back(static_cast<std::uint32_t>(kept.sources.size()));
-    }
-    if (kept.targets.size() > kept.level_starts.back()) {
-      kept.level_starts.push_back(static_cast<std::uint32_t>(kept.targets.size()));
+  void add_warp(const EncodingPlan& plan, std::span<const std::uint32_t> warp) {
+    auto first = static_cast<u32>(sources.size());
+    const auto stride = static_cast<u32>(warp.size());
+    for (const std::uint32_t step : warp) {
+      const auto own = sources_of(plan, step);
+      sources.resize(std::max(sources.size(), first + own.size() * stride));
+      for (std::size_t i = 0; i < own.size(); ++i) sources[first + i * stride] = own[i];
+      steps.push_back(
+          {.target = plan.targets[step], .first = first++, .count = static_cast<u32>(own.size()), .stride = stride});
     }
   }
-  kept.word_count = plan.word_count;
-  return kept;
-}
+};
 
 }  // namespace
 
 ChainTables::ChainTables(const Setup& setup, Gpu& gpu) : data_columns(gpu.upload(setup.link.data_columns)) {
   const LinkPlan& link = setup.link;
   if (!link.zero_word) {
-    const EncodingPlan plan = steps_for_columns(encoding_plan(setup.code), setup.graph.n());
-    words = plan.word_count;
+    const EncodingPlan& whole = encoding_plan(setup.code);
+    const InterleavedPlan plan(whole, steps_for_columns(whole, setup.graph.n()));
+    words = whole.word_count;
     levels = static_cast<std::uint32_t>(plan.level_starts.size() - 1);
-    mean_level_steps = ceil_div(plan.targets.size(), std::max(levels, 1U));
+    mean_level_steps = ceil_div(plan.steps.size(), std::max(levels, 1U));
     level_starts = gpu.upload(plan.level_starts);
-    targets = gpu.upload(plan.targets);
-    source_starts = gpu.upload(plan.source_starts);
+    steps = gpu.upload(plan.steps);
     sources = gpu.upload(plan.sources);
   }
   std::vector<ColumnKind> kinds = link.column_kinds;
   kinds.resize(round_up(setup.graph.n(), 4), ColumnKind::unsent);
   column_kinds = gpu.upload(kinds);
+  std::vector<std::uint8_t> is_data(kinds.size());
+  for (const std::uint32_t column : link.data_columns) is_data[column] = 1;
+  counted = gpu.upload(is_data);
   if (!link.direct) {
     points = gpu.upload(link.constellation.points);
     slot_columns = gpu.upload(link.slot_columns);
@@ -106,8 +128,8 @@ void DeviceChain::transmit(const ChannelPoint& point, FrameRange frames, const B
     const std::uint32_t threads = gpu_.device().is_gpu ? std::max(std::bit_ceil(tables_.mean_level_steps), kWarp) : 16;
     stream_.launch(encode,
                    {.groups = static_cast<u32>(bundles), .group_size = std::min(threads, encode.max_group_size())},
-                   {chain, link, tables_.data_columns, tables_.levels, tables_.level_starts, tables_.targets,
-                    tables_.source_starts, tables_.sources, words});
+                   {chain, link, tables_.data_columns, tables_.levels, tables_.level_starts, tables_.steps,
+                    tables_.sources, words});
   }
 
   if (setup_.link.direct) {
@@ -123,14 +145,15 @@ void DeviceChain::transmit(const ChannelPoint& point, FrameRange frames, const B
 
 Tally DeviceChain::count(FrameRange frames, const Decisions& decisions) {
   const Chain chain = chain_argument(setup_, tables_, frames);
+  const u32 fours = decisions.stride / 4;
   std::vector<u32> sums(setup_.options.iterations + 2);
   const Buffer& bit_errors = bit_errors_.reserve(gpu_, sizeof(u32) * frames.count);
   const Buffer& totals = totals_.reserve(gpu_, sizeof(u32) * sums.size());
   const Buffer& failures = failures_.reserve(gpu_, sizeof(Failure) * frames.count);
   stream_.zero(bit_errors, 0, sizeof(u32) * frames.count);
   stream_.zero(totals, 0, totals.bytes);
-  launch_threads(gpu_, stream_, "count_errors", bundles_of(frames) * chain.data_columns,
-                 {chain, decisions.columns, tables_.data_columns, words_.get(), decisions.bits, bit_errors});
+  launch_threads(gpu_, stream_, "count_errors", bundles_of(frames) * fours,
+                 {chain, fours, tables_.counted, words_.get(), decisions.bits, bit_errors});
   launch_threads(gpu_, stream_, "tally", std::min(frames.count, kTallyThreads),
                  {frames.count, decisions.iterations, decisions.converged, bit_errors, totals, failures});
   stream_.download(sums.data(), totals, 0, sizeof(u32) * sums.size());

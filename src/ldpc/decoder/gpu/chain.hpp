@@ -16,11 +16,11 @@ struct ChainTables {
   std::uint32_t levels = 0;
   std::uint32_t mean_level_steps = 0;
   Buffer level_starts;
-  Buffer targets;
-  Buffer source_starts;
+  Buffer steps;
   Buffer sources;
 
   Buffer data_columns;
+  Buffer counted;  ///< A byte for each column: whether it is one of those.
   Buffer column_kinds;
   Buffer points;  ///< This and the rest only for a link that is not direct.
   Buffer slot_columns;
@@ -30,7 +30,7 @@ struct ChainTables {
 
 /// What the decoder has made of a batch.
 struct Decisions {
-  std::uint32_t columns = 0;  ///< Of each frame's bits.
+  std::uint32_t stride = 0;  ///< From one frame's bits to the next one's: a multiple of 4.
   Buffer bits;
   Buffer iterations;
   Buffer converged;

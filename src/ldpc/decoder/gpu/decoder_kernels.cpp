@@ -112,7 +112,12 @@ const DecoderKernels::Loaded* DecoderKernels::specialised() {
     next.plan.reset();
   }
   if (next.build.valid() && (waits || next.build.wait_for(std::chrono::seconds(0)) == std::future_status::ready)) {
-    next.loaded = next.build.get();
+    try {
+      next.loaded = next.build.get();
+    } catch (const DeviceError& error) {
+      if (choice_ == KernelChoice::specialised) throw;
+      build_failure_ = fmt::format(", for want of a specialised one ({})", error.what());  // The job can go on.
+    }
   }
   return next.loaded ? &*next.loaded : nullptr;
 }
@@ -136,16 +141,22 @@ double DecoderKernels::decode(Stream& stream, const DecodeJob& job) {
   }
   const Loaded& loaded = current();
   const Plan& plan = loaded.plan;
+  const bool general = plan.specialisation.empty();
+  // In a small batch, each frame gets more of its group's threads.
+  const std::uint32_t spread = std::bit_ceil(ceil_div(job.frames, gpu_.device().compute_units));
+  const std::uint32_t group_frames = general ? std::min(plan.group_frames, spread) : plan.group_frames;
   const Batch batch{.frames = job.frames,
                     .columns = setup_->graph.n(),
                     .output_columns = job.output_columns,
+                    .output_stride = job.output_stride,
                     .iterations = static_cast<u32>(setup_->options.iterations),
                     .early_stop = setup_->options.early_stop ? 1U : 0U,
+                    .lanes = group_frames,
                     .zero = 0};
-  const std::uint32_t groups = std::min(loaded.most_groups, ceil_div(job.frames, plan.group_frames));
+  const std::uint32_t groups = std::min(loaded.most_groups, ceil_div(job.frames, group_frames));
 
   std::unique_lock turn(launching_);
-  const Buffer& scratch = scratch_.reserve(gpu_, groups * plan.scratch_bytes);
+  const Buffer& scratch = scratch_.reserve(gpu_, groups * plan.scratch_bytes / (plan.group_frames / group_frames));
   const Buffer& ticket = ticket_.reserve(gpu_, sizeof(u32));
   stream.zero(ticket, 0, sizeof(u32));
   stream.start_timer();
@@ -156,7 +167,7 @@ double DecoderKernels::decode(Stream& stream, const DecodeJob& job) {
   turn.unlock();
 
   const std::scoped_lock lock(choosing_);
-  if (plan.specialisation.empty()) general_seconds_ += seconds;
+  if (general) general_seconds_ += seconds;
   return seconds;
 }
 
@@ -165,7 +176,11 @@ void DecoderKernels::wait_for_specialised() {
   if (choice_ == KernelChoice::automatic) choice_ = KernelChoice::specialised;
 }
 
-std::string DecoderKernels::name() { return current().plan.name; }
+std::string DecoderKernels::name() {
+  const Plan& plan = current().plan;
+  const std::scoped_lock lock(choosing_);
+  return plan.specialisation.empty() ? plan.name + build_failure_ : plan.name;
+}
 
 std::uint32_t DecoderKernels::slots() {
   const Loaded& loaded = current();

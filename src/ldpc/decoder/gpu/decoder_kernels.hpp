@@ -28,6 +28,7 @@ struct DecodeJob {
   Arithmetic arithmetic;
   std::uint32_t frames = 0;
   std::uint32_t output_columns = 0;  ///< graph.n(), or what DecoderKernels::output_columns() gave.
+  std::uint32_t output_stride = 0;
   Buffer llrs;
   Buffer bits;
   Buffer posteriors;
@@ -85,6 +86,7 @@ class DecoderKernels {
   KernelChoice choice_;
   bool soft_ = false;  ///< Whether posteriors have been asked for, which takes a kernel that keeps them all.
   double general_seconds_ = 0;
+  std::string build_failure_;
   std::optional<Loaded> general_;
   std::array<Specialised, 2> specialised_;  ///< By soft_. Last, because it waits for a build that uses the rest.
 };

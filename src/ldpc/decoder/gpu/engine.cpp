@@ -59,6 +59,7 @@ class GpuEngine final : public FrameEngine {
       const DecodeJob job{.arithmetic = arithmetic,
                           .frames = static_cast<std::uint32_t>(in.size() / n_),
                           .output_columns = n_,
+                          .output_stride = n_,
                           .llrs = reserve(llrs_, in),
                           .bits = reserve(bits_, out.bits),
                           .posteriors = reserve(posteriors_, out.posteriors),
@@ -86,6 +87,7 @@ class GpuEngine final : public FrameEngine {
       const DecodeJob job{.arithmetic = arithmetic,
                           .frames = static_cast<std::uint32_t>(in.size() / n_),
                           .output_columns = n_,
+                          .output_stride = n_,
                           .llrs = borrow(in),
                           .bits = borrow(out.bits),
                           .posteriors = borrow(out.posteriors),
@@ -108,7 +110,7 @@ class GpuEngine final : public FrameEngine {
     const double seconds = shared_->decoder().decode(*stream_, job);
     Tally tally = chain().count(
         frames,
-        {.columns = job.output_columns, .bits = job.bits, .iterations = job.iterations, .converged = job.converged});
+        {.stride = job.output_stride, .bits = job.bits, .iterations = job.iterations, .converged = job.converged});
     tally.decoder_seconds = seconds;
     return tally;
   }
@@ -159,8 +161,9 @@ class GpuEngine final : public FrameEngine {
     job.arithmetic = point.arithmetic;
     job.frames = frames.count;
     job.output_columns = shared_->decoder().output_columns(shared_->setup().link.data_columns.back() + 1);
+    job.output_stride = round_up(job.output_columns, 4);
     job.llrs = llrs_.reserve(gpu_, sizeof(float) * frames.count * n_);
-    job.bits = bits_.reserve(gpu_, std::size_t{frames.count} * job.output_columns);
+    job.bits = bits_.reserve(gpu_, std::size_t{frames.count} * job.output_stride);
     chain().transmit(point.channel, frames, job.llrs);
     return job;
   }

@@ -77,8 +77,7 @@ void add_column_tables(const Code& graph, const Words& row_edges, GeneralLayout&
   BandList columns;
   for (const NodeBand& band : bands_by_degree(graph.column_starts())) columns.add(band, graph.column_starts());
   const auto column_edges = graph.column_edges();
-  for (std::uint32_t& entry : columns.entries) entry = place_of_edge[column_edges[entry]] * layout.lanes;
-  for (std::uint32_t& column : columns.nodes) column *= layout.lanes;
+  for (std::uint32_t& entry : columns.entries) entry = place_of_edge[column_edges[entry]];
   layout.column_band_count = columns.count();
   layout.column_bands = append_table(tables, columns.bands);
   layout.band_columns = append_table(tables, columns.nodes);
@@ -103,7 +102,6 @@ Plan general_plan(const Setup& setup, const Hardware& hardware) {
   layout.state_words = graph.n() * (1 + layout.flooding) + graph.edges() * (setup.options.rule == Rule::scms ? 2 : 1);
   const std::uint32_t width = std::max(graph.m() / std::max(layout.layers, 1U), 1U);
   const GeneralShape shape = general_shape(setup, hardware, width, layout.state_words);
-  layout.lanes = shape.lanes;
   layout.shared_words = shape.shared_words;
 
   Plan plan;
@@ -112,7 +110,7 @@ Plan general_plan(const Setup& setup, const Hardware& hardware) {
   layout.layer_starts = append_table(plan.tables, layer_starts);
   if (layout.flooding != 0) add_column_tables(graph, rows.entries, layout, plan.tables);
   const auto row_columns = graph.row_columns();
-  for (std::uint32_t& entry : rows.entries) entry = row_columns[entry] * shape.lanes;
+  for (std::uint32_t& entry : rows.entries) entry = row_columns[entry];
   layout.edge_columns = append_table(plan.tables, rows.entries);
   std::memcpy(plan.tables.data(), &layout, sizeof layout);
 

@@ -43,7 +43,7 @@ struct Plan {
   std::vector<std::uint32_t> tables;
   bool halves = false;  ///< Whether its words hold fp16 values.
   std::uint32_t group_size = 0;
-  std::uint32_t group_frames = 0;  ///< Frames that a group decodes at once.
+  std::uint32_t group_frames = 0;  ///< Frames that a group decodes at once. The general kernel may take fewer.
   std::uint32_t groups = 1;        ///< That a multiprocessor is meant to hold.
   std::size_t shared_bytes = 0;    ///< For each group.
   std::size_t scratch_bytes = 0;   ///< Global memory for each group.

@@ -29,9 +29,11 @@ typedef struct {
   u32 frames;
   u32 columns;         // LLRs of a frame.
   u32 output_columns;  // The first so many columns of a frame are written out.
+  u32 output_stride;   // From one frame's output to the next one's.
   u32 iterations;      // At most.
   u32 early_stop;
-  u32 zero;  // See opaque().
+  u32 lanes;  // Frames of a group of the general kernel: a power of 2, as is its group size.
+  u32 zero;   // See opaque().
 } Batch;
 
 // Nodes of one degree, whose edges are stored side by side: edge i of node j is first_edge + i * nodes + j.
@@ -44,7 +46,6 @@ typedef struct {
 
 // The head of the general kernel's tables.
 typedef struct {
-  u32 lanes;  // Frames of a group: a power of 2, at most 32. The group size is a power of 2 as well.
   u32 flooding;
   u32 edges;
   u32 layers;
@@ -59,7 +60,6 @@ typedef struct {
   // A frame's state is its posteriors, then its messages, the inputs (flooding) and what the checks saw (scms).
   u32 state_words;
   u32 shared_words;  // 0, the posteriors or the whole state; the rest is in global memory.
-  u32 padding[3];    // Keeps the bands aligned.
 } GeneralLayout;
 
 typedef struct {
@@ -70,6 +70,14 @@ typedef struct {
   u32 data_columns;
   u32 words;  // Of the encoder, for each 32 frames; 0 if only zeros are sent.
 } Chain;
+
+// A step of the encoder: word `target` is the XOR of the words sources[first + i * stride], i < count.
+typedef struct {
+  u32 target;
+  u32 first;
+  u32 count;
+  u32 stride;
+} EncoderStep;
 
 enum {
   kDirectRun = 16,  // Frames for which a thread of send_directly makes its LLRs. It divides 32.

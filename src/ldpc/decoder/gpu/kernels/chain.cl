@@ -11,15 +11,11 @@ enum { kColumnSent, kColumnUnsent, kColumnKnown };
 DEVICE_FN u64 first_frame(Chain chain) { return (u64)chain.first_high << 32 | chain.first_low; }
 DEVICE_FN u32 bundle_count(Chain chain) { return (chain.first_low % 32 + chain.frames + 31) / 32; }
 
-// The frames of the batch, counted from its first, that lie in its bundle of this number.
-DEVICE_FN u32 bundle_begin(Chain chain, u32 bundle) { return bundle == 0 ? 0 : 32 * bundle - chain.first_low % 32; }
-DEVICE_FN u32 bundle_end(Chain chain, u32 bundle) { return min(bundle_begin(chain, bundle + 1), chain.frames); }
-
 // A group to a bundle. Runs an EncodingPlan on random data; `words` must be zero where an information bit is known.
 KERNEL(1024)
 encode(Chain chain, ChannelSettings link, GLOBAL const u32* RESTRICT data_columns, u32 levels,
-       GLOBAL const u32* RESTRICT level_starts, GLOBAL const u32* RESTRICT targets,
-       GLOBAL const u32* RESTRICT source_starts, GLOBAL const u32* RESTRICT sources, GLOBAL u32* all_words) {
+       GLOBAL const u32* RESTRICT level_starts, GLOBAL const EncoderStep* RESTRICT steps,
+       GLOBAL const u32* RESTRICT sources, GLOBAL u32* all_words) {
   GLOBAL u32* words = all_words + (u64)group_id() * chain.words;
   const u64 bundle = first_frame(chain) / 32 + group_id();
   for (u32 first = 4 * local_id(); first < chain.data_columns; first += 4 * group_size()) {
@@ -31,10 +27,11 @@ encode(Chain chain, ChannelSettings link, GLOBAL const u32* RESTRICT data_column
   }
   for (u32 level = 0; level < levels; ++level) {
     group_sync();  // a level reads the words that earlier ones wrote
-    for (u32 step = level_starts[level] + local_id(); step < level_starts[level + 1]; step += group_size()) {
+    for (u32 index = level_starts[level] + local_id(); index < level_starts[level + 1]; index += group_size()) {
+      const EncoderStep step = steps[index];
       u32 sum = 0;
-      for (u32 source = source_starts[step]; source < source_starts[step + 1]; ++source) sum ^= words[sources[source]];
-      words[targets[step]] = sum;
+      for (u32 i = 0; i < step.count; ++i) sum ^= words[sources[step.first + i * step.stride]];
+      words[step.target] = sum;
     }
   }
 }
@@ -103,21 +100,31 @@ send(Chain chain, ChannelSettings link, GLOBAL const u8* RESTRICT kinds, GLOBAL 
                           : column_llr(link, tables, codeword, first_frame(chain) + index, column);
 }
 
-// A thread to a data column of a bundle. Adds to each frame's bit errors.
+// A thread to 4 columns of a bundle. Adds to each frame's bit errors. A frame has `fours` words of `decisions`, with a
+// byte to a column, as has `counted`, which is 1 for a data column.
 KERNEL(256)
-count_errors(Chain chain, u32 output_columns, GLOBAL const u32* RESTRICT data_columns, GLOBAL const u32* RESTRICT words,
-             GLOBAL const u8* RESTRICT bits, GLOBAL u32* bit_errors) {
-  const u32 bundle = global_id() / chain.data_columns;
+count_errors(Chain chain, u32 fours, GLOBAL const u32* RESTRICT counted, GLOBAL const u32* RESTRICT words,
+             GLOBAL const u32* RESTRICT decisions, GLOBAL u32* bit_errors) {
+  const u32 bundle = global_id() / fours;
+  const u32 four = global_id() % fours;
   if (bundle >= bundle_count(chain)) return;
-  const u32 column = data_columns[global_id() % chain.data_columns];
-  const u32 begin = bundle_begin(chain, bundle);
-  const u32 count = bundle_end(chain, bundle) - begin;
-  GLOBAL const u8* decisions = bits + (u64)begin * output_columns + column;
-  u32 wrong = chain.words == 0 ? 0 : words[(u64)bundle * chain.words + column] >> (chain.first_low + begin) % 32;
+  const u32 first = 32 * bundle - chain.first_low % 32;  // Frames before the batch wrap round, and are huge.
+  u32 octets[4] = {0, 0, 0, 0};                          // A column's byte takes the decisions of 8 frames.
+  u32 in_batch = 0;
   UNROLL
-  for (u32 i = 0; i < 32; ++i) wrong ^= (i < count ? (u32)decisions[i * output_columns] : 0) << i;
-  for (wrong &= 0xFFFFFFFFu >> (32 - count); wrong != 0; wrong &= wrong - 1) {
-    atomic_add32(bit_errors + begin + trailing_zeros32(wrong), 1u);
+  for (u32 i = 0; i < 32; ++i) {
+    const bool inside = first + i < chain.frames;
+    octets[i / 8] += (inside ? decisions[(first + i) * fours + four] : 0) << i % 8;
+    in_batch |= (u32)inside << i;
+  }
+  for (u32 byte = 0; byte < 4; ++byte) {
+    if ((counted[four] >> 8 * byte & 1) == 0) continue;
+    u32 wrong = chain.words == 0 ? 0 : words[(u64)bundle * chain.words + 4 * four + byte];
+    UNROLL
+    for (u32 i = 0; i < 4; ++i) wrong ^= (octets[i] >> 8 * byte & 0xFF) << 8 * i;
+    for (wrong &= in_batch; wrong != 0; wrong &= wrong - 1) {
+      atomic_add32(bit_errors + (first + trailing_zeros32(wrong)), 1u);
+    }
   }
 }
 

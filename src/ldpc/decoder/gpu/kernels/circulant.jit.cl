@@ -115,7 +115,7 @@ SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
       const word kept = LDPC_PACK == 1 ? 0 : ~word_mask(inputs.parts);
       LDPC_LOAD
     }
-    SYNC  // orders the loading before the first layer
+    SYNC                                                                    // orders the loading before the first layer
         if (LDPC_GLOBAL_QUADS == 0) announce_frames(&slots, &batch, llrs);  // Else the messages need the cache.
     word unsatisfied;
     do {

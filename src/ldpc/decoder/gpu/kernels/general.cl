@@ -41,7 +41,7 @@ DEVICE_FN void read_span(Span* span, const Frame* frame, Band band, u32 row, u32
   for (u32 i = 0; i < LDPC_SPAN; ++i) {
     const u32 edge = band.first_edge + min(start + i, band.degree - 1) * band.nodes + row;
     span->edges[i] = edge * frame->lanes;
-    span->columns[i] = frame->edge_columns[edge];
+    span->columns[i] = frame->edge_columns[edge] * frame->lanes;
     messages[i] = frame->messages[span->edges[i]];
   }
   UNROLL
@@ -122,13 +122,14 @@ DEVICE_FN void update_columns(const Frame* frame, GLOBAL const u32* tables, cons
   for (u32 index = 0; index < layout->column_band_count; ++index) {
     const Band band = ((GLOBAL const Band*)(tables + layout->column_bands))[index];
     for (u32 node = first_own_node(frame, band); node < band.nodes; node += frame->workers) {
-      const u32 column = tables[layout->band_columns + band.first_node + node];
+      const u32 column = tables[layout->band_columns + band.first_node + node] * frame->lanes;
       GLOBAL const u32* edges = tables + layout->column_edges + band.first_edge + node;
       word sum = frame->inputs[column];
       for (u32 start = 0; start < band.degree; start += 4) {
         word messages[4];
         UNROLL
-        for (u32 i = 0; i < 4; ++i) messages[i] = frame->messages[edges[min(start + i, band.degree - 1) * band.nodes]];
+        for (u32 i = 0; i < 4; ++i)
+          messages[i] = frame->messages[edges[min(start + i, band.degree - 1) * band.nodes] * frame->lanes];
         UNROLL
         for (u32 i = 0; i < 4; ++i) {
           if (start + i < band.degree) sum = with_message(sum, messages[i], numbers);
@@ -149,7 +150,8 @@ DEVICE_FN word test_rows(const Frame* frame, GLOBAL const Band* bands, u32 band_
       for (u32 start = 0; start < band.degree; start += LDPC_SPAN) {
         UNROLL
         for (u32 i = 0; i < LDPC_SPAN; ++i) {
-          const word posterior = frame->posteriors[columns[min(start + i, band.degree - 1) * band.nodes]];
+          const word posterior =
+              frame->posteriors[columns[min(start + i, band.degree - 1) * band.nodes] * frame->lanes];
           parity ^= start + i < band.degree ? decided(posterior, numbers) : 0;
         }
       }
@@ -195,24 +197,24 @@ KERNEL(512) decode(DECODER_PARAMETERS) {
   const GeneralLayout layout = *(GLOBAL const GeneralLayout*)tables;
   GLOBAL const Band* bands = (GLOBAL const Band*)(tables + layout.row_bands);
   GLOBAL const u32* layer_starts = tables + layout.layer_starts;
-  Slots slots = empty_slots(layout.lanes, DYNAMIC_SHARED(u32));
+  Slots slots = empty_slots(batch.lanes, DYNAMIC_SHARED(u32));
 
   Frame frame;
-  frame.posteriors = scratch + (u64)group_id() * (layout.state_words - layout.shared_words) * layout.lanes + slots.lane;
-  frame.messages = frame.posteriors + batch.columns * layout.lanes;
+  frame.posteriors = scratch + (u64)group_id() * (layout.state_words - layout.shared_words) * batch.lanes + slots.lane;
+  frame.messages = frame.posteriors + batch.columns * batch.lanes;
 #if TERCET_CUDA
   if (layout.shared_words != 0) {
     frame.messages = frame.posteriors;
     frame.posteriors = DYNAMIC_SHARED(word) + VOTE_WORDS + slots.lane;
-    if (layout.shared_words == layout.state_words) frame.messages = frame.posteriors + batch.columns * layout.lanes;
+    if (layout.shared_words == layout.state_words) frame.messages = frame.posteriors + batch.columns * batch.lanes;
   }
 #endif
-  frame.inputs = frame.messages + layout.edges * layout.lanes;
-  frame.seen = frame.inputs + (layout.flooding ? batch.columns * layout.lanes : 0);
+  frame.inputs = frame.messages + layout.edges * batch.lanes;
+  frame.seen = frame.inputs + (layout.flooding ? batch.columns * batch.lanes : 0);
   frame.edge_columns = tables + layout.edge_columns;
-  frame.lanes = layout.lanes;
-  frame.worker = local_id() / layout.lanes;
-  frame.workers = group_size() / layout.lanes;
+  frame.lanes = batch.lanes;
+  frame.worker = local_id() / batch.lanes;
+  frame.workers = group_size() / batch.lanes;
   frame.flooding = layout.flooding;
   frame.fresh = true;
 

@@ -171,7 +171,7 @@ DEVICE_FN Outputs ended_outputs(const Slots* slots, const Batch* batch, GLOBAL u
   Outputs outputs;
   UNROLL
   for (u32 part = 0; part < LDPC_PACK; ++part) {
-    const u64 first = (u64)slots->frames[part] * batch->output_columns;
+    const u64 first = (u64)slots->frames[part] * batch->output_stride;
     outputs.bits[part] = bits + first;
     outputs.soft[part] = soft + first;
   }
