@@ -77,7 +77,7 @@ class HostCompressor final : public Compressor {
  private:
   template <class Describe>
   void compress_each(const Config& config, std::size_t count, const Describe& describe) const {
-    std::array<Compression, 64> group;  // NOLINT(*-member-init): filled as far as it is used
+    std::array<Compression, 256> group;  // NOLINT(*-member-init): filled as far as it is used
     for (std::size_t first = 0; first < count; first += group.size()) {
       const std::size_t size = std::min(group.size(), count - first);
       for (std::size_t i = 0; i < size; ++i) group[i] = describe(first + i);
