@@ -23,7 +23,7 @@ LaneGraph::LaneGraph(const Setup& setup) : columns(setup.graph.n()) {
   const auto degree_of = [&](std::uint32_t row) { return static_cast<std::uint32_t>(setup.graph.row(row).size()); };
   const bool short_runs = setup.options.rule == Rule::spa;
   Layers layers = free_layers(setup);
-  edge_columns.reserve(setup.graph.edges());
+  edge_columns.reserve(setup.graph.edges() + kSumProductBundle);
   for (std::size_t layer = 0; layer + 1 < layers.starts.size(); ++layer) {
     const std::span rows(layers.rows.begin() + layers.starts[layer], layers.rows.begin() + layers.starts[layer + 1]);
     if (rows.size() > 1) std::ranges::stable_sort(rows, {}, degree_of);
@@ -38,6 +38,7 @@ LaneGraph::LaneGraph(const Setup& setup) : columns(setup.graph.n()) {
       std::ranges::copy(setup.graph.row(row), std::back_inserter(edge_columns));
     }
   }
+  edge_columns.resize(edge_columns.size() + kSumProductBundle);
 }
 
 LaneMask unsatisfied_lanes(const LaneGraph& graph, const LaneMask* decisions, LaneMask lanes) {

@@ -17,6 +17,8 @@ struct RowRun {
 /// Under sum-product a run of several rows has at most this many edges (24 to 144 do about equally well on Zen 3), and
 /// its rows do not depend on one another.
 inline constexpr std::uint32_t kSumProductRunEdges = 72;
+/// Sum-product takes edges this many at a time (the best of 1 to 6 there).
+inline constexpr std::uint32_t kSumProductBundle = 3;
 
 /// Rows are sorted by degree within a layer, and under flooding sum-product throughout. Edges are numbered in that
 /// order.
@@ -26,7 +28,7 @@ struct LaneGraph {
   std::uint32_t columns = 0;
   std::uint32_t max_degree = 0;
   std::vector<RowRun> runs;
-  std::vector<std::uint32_t> edge_columns;
+  std::vector<std::uint32_t> edge_columns;  ///< Padded, so that a bundle may start at any edge.
 };
 
 /// Bit l stands for SIMD lane l.

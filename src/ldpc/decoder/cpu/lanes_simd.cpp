@@ -40,7 +40,8 @@ struct ArraySizes {
         messages(graph.edge_columns.size()),
         seen(options.rule == Rule::scms ? messages : 0),
         room(AnyRow::kArrays * graph.max_degree +
-             sizeof(OddsEdge) / sizeof(Floats) * std::max(graph.max_degree, kSumProductRunEdges)) {}
+             sizeof(OddsEdge) / sizeof(Floats) *
+                 (std::max(graph.max_degree, kSumProductRunEdges) + kSumProductBundle)) {}
 
   std::size_t inputs, posteriors, messages, seen, room;
 };
@@ -51,8 +52,9 @@ class VectorDecoder final : public LaneDecoder {
   using Total = typename Format::Total;
   using Tag = hn::ScalableTag<Lane>;
   static constexpr std::size_t kLanes = hn::MaxLanes(Tag());
-  /// The frames in 128 bits.
-  static constexpr std::uint32_t kBlockFrames = std::min(16 / sizeof(Lane), kLanes);
+  /// The frames that one shuffle can deal out: a vector of floats, or the 16 bytes of a 128-bit block.
+  static constexpr std::uint32_t kBlockFrames = std::min<std::size_t>(kGroupFrames, kLanes);
+  using Source = std::conditional_t<std::is_same_v<Lane, float>, std::int32_t, std::int8_t>;
 
  public:
   static LaneLayout layout(const LaneGraph& graph, const DecoderOptions& options) {
@@ -95,18 +97,16 @@ class VectorDecoder final : public LaneDecoder {
   void load(const std::byte* group, std::uint32_t frame, LaneMask lanes) override {
     while (lanes != 0) {
       const Lane* block = reinterpret_cast<const Lane*>(group) + frame - frame % kBlockFrames;
-      HWY_ALIGN std::array<std::uint8_t, kLanes * sizeof(Lane)> source_bytes{};
+      HWY_ALIGN std::array<Source, kLanes> sources{};
       HWY_ALIGN std::array<Lane, kLanes> taken{};
       do {
         const std::size_t lane = std::countr_zero(lanes);
-        for (std::size_t byte = 0; byte < sizeof(Lane); ++byte) {
-          source_bytes[lane * sizeof(Lane) + byte] = frame % kBlockFrames * sizeof(Lane) + byte;
-        }
+        sources[lane] = static_cast<Source>(frame % kBlockFrames);
         taken[lane] = 1;
         keep_[lane] = 0;
         lanes &= lanes - 1;
       } while (++frame % kBlockFrames != 0 && lanes != 0);
-      deal(block, source_bytes.data(), taken.data());
+      deal(block, sources.data(), taken.data());
     }
   }
 
@@ -150,22 +150,24 @@ class VectorDecoder final : public LaneDecoder {
     return std::make_unique<VectorDecoder>(graph, options, ArraySizes(graph, options));
   }
 
-  /// Shuffles the frames of one 128-bit block of each column into the lanes for which `taken` is 1.
-  void deal(const Lane* block, [[maybe_unused]] const std::uint8_t* source_bytes, const Lane* taken) {
+  /// Lane l gets frame sources[l] of the block.
+  static HWY_INLINE auto shuffled(const Lane* block, const Source* sources) {
+    if constexpr (kLanes == 1) {
+      return Load(Tag(), block);
+    } else if constexpr (std::is_same_v<Lane, float>) {
+      return TableLookupLanes(Load(Tag(), block), SetTableIndices(Tag(), sources));
+    } else {
+      return TableLookupBytes(LoadDup128(Tag(), block), Load(Tag(), sources));
+    }
+  }
+
+  /// Shuffles one block of each column into the lanes for which `taken` is 1.
+  void deal(const Lane* block, const Source* sources, const Lane* taken) {
     const auto is_taken = Load(Tag(), taken) == Set(Tag(), 1);
     Lane* const posteriors = posteriors_.data();
     Lane* const inputs = flooding_ ? inputs_.data() : nullptr;
-    const std::size_t end = posteriors_.size();
-#if HWY_TARGET != HWY_SCALAR
-    const hn::Repartition<std::uint8_t, Tag> bytes;
-    const auto sources = Load(bytes, source_bytes);
-#endif
-    for (std::size_t at = 0; at < end; at += kLanes, block += kGroupFrames) {
-#if HWY_TARGET == HWY_SCALAR
-      const auto dealt = Load(Tag(), block);
-#else
-      const auto dealt = BitCast(Tag(), TableLookupBytes(BitCast(bytes, LoadDup128(Tag(), block)), sources));
-#endif
+    for (std::size_t at = 0, end = posteriors_.size(); at < end; at += kLanes, block += kGroupFrames) {
+      const auto dealt = shuffled(block, sources);
       Store(IfThenElse(is_taken, dealt, Load(Tag(), posteriors + at)), Tag(), posteriors + at);
       if (inputs != nullptr) Store(IfThenElse(is_taken, dealt, Load(Tag(), inputs + at)), Tag(), inputs + at);
     }

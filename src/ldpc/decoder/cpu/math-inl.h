@@ -66,18 +66,30 @@ HWY_INLINE Floats polynomial([[maybe_unused]] Floats x, float lowest, Higher... 
 /// Min for floats that are not both negative. As integers they keep their order, and leave the multipliers' ports free.
 HWY_INLINE Floats least_of(Floats a, Floats b) { return BitCast(kFloats, Min(BitCast(kInts, a), BitCast(kInts, b))); }
 
-/// exp(-min(x, 86.5)), which is never subnormal, by a polynomial of degree 3 or 4.
-/// Needs: x >= 0.  Gives: a relative error near 10^-4 or 5 * 10^-6, and exactly 1 for x = 0.
-template <int kDegree = 4>
+/// exp(-min(x, 86.5)), which is never subnormal, as 2^whole * 2^fraction.  Needs: x >= 0.
+class PowerOfTwo {
+ public:
+  explicit HWY_INLINE PowerOfTwo(Floats x)
+      : x_(least_of(x, all(86.5F))), whole_(fused(x_, all(kMinusLog2E), all(kRounder))) {}
+
+  /// Within +-1/2.
+  [[nodiscard]] HWY_INLINE Floats fraction() const { return fused(x_, all(kMinusLog2E), all(kRounder) - whole_); }
+
+  [[nodiscard]] HWY_INLINE Floats whole_times(Floats rest) const {
+    return BitCast(kFloats, BitCast(kWords, rest) + hn::ShiftLeft<23>(BitCast(kWords, whole_)));
+  }
+
+ private:
+  static constexpr float kMinusLog2E = -1.44269504F;
+
+  Floats x_, whole_;
+};
+
+/// exp(-min(x, 86.5)).  Needs: x >= 0.  Gives: a relative error near 5 * 10^-6, and exactly 1 for x = 0.
 HWY_INLINE Floats exp_negative(Floats x) {
-  const Floats bounded = least_of(x, all(86.5F));
-  const Floats minus_log2_e = all(-1.44269504F);
-  const Floats whole = fused(bounded, minus_log2_e, all(kRounder));
-  const Floats fraction = fused(bounded, minus_log2_e, all(kRounder) - whole);  // within +-1/2
-  const Floats power = kDegree == 3
-                           ? polynomial(fraction, 1.0F, 0.693282961F, 0.24221146F, 0.0550091275F)
-                           : polynomial(fraction, 1.0F, 0.693124184F, 0.240240986F, 0.055906511F, 0.00958288656F);
-  return BitCast(kFloats, BitCast(kWords, power) + hn::ShiftLeft<23>(BitCast(kWords, whole)));
+  const PowerOfTwo power(x);
+  return power.whole_times(
+      polynomial(power.fraction(), 1.0F, 0.693124184F, 0.240240986F, 0.055906511F, 0.00958288656F));
 }
 
 /// ln(above / below).

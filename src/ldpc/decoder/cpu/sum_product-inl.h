@@ -69,21 +69,53 @@ HWY_NOINLINE void combine_odds(const Row row, std::uint32_t rows, OddsEdge* edge
   }
 }
 
+/// Edges go through exp and ln a few at a time and in step, which keeps the multipliers busier than one after another.
+using Bundle = std::array<Floats, kSumProductBundle>;
+
+template <class Make>
+HWY_INLINE Bundle bundle_of(const Make& make) {
+  static_assert(kSumProductBundle == 3);
+  return {make(0), make(1), make(2)};
+}
+
+template <class... Higher>
+HWY_INLINE Bundle polynomials(const Bundle& x, float lowest, Higher... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    return bundle_of([&](std::size_t /*i*/) TERCET_LAMBDA { return all(lowest); });
+  } else {
+    const Bundle rest = polynomials(x, higher...);
+    return bundle_of([&](std::size_t i) TERCET_LAMBDA { return fused(rest[i], x[i], all(lowest)); });
+  }
+}
+
+/// exp(-|x|) as exp_negative() has it, to a relative error of 10^-4.  Gives: exactly 1 for x = 0.
+HWY_INLINE Bundle rough_exp(const Bundle& x) {
+  const std::array<PowerOfTwo, kSumProductBundle> powers{PowerOfTwo(Abs(x[0])), PowerOfTwo(Abs(x[1])),
+                                                         PowerOfTwo(Abs(x[2]))};
+  const Bundle fractions = bundle_of([&](std::size_t i) TERCET_LAMBDA { return powers[i].fraction(); });
+  const Bundle rest = polynomials(fractions, 1.0F, 0.693282961F, 0.24221146F, 0.0550091275F);
+  return bundle_of([&](std::size_t i) TERCET_LAMBDA { return powers[i].whole_times(rest[i]); });
+}
+
 /// ln x for a positive, normal x, to within 10^-4 and 3 * 10^-6 of itself.
 /// Gives: exactly 0 within 16 last places of 1, which is where rounding leaves the odds of an erasure.
-HWY_INLINE Floats rough_log(Floats x) {
+HWY_INLINE Bundle rough_log(const Bundle& x) {
   // With x = 2^e (1 + f), x's bits are (127 + e + f) 2^23, and the polynomial is ln(1 + f) - f ln 2 less that bias.
   // Near x = 1 both terms round to the bias, and kLn2 is short enough that they then cancel exactly.
   constexpr float kLn2 = 0x1.62E4p-1F;
-  const Floats f = ConvertTo(kFloats, And(BitCast(kInts, x), Set(kInts, (1 << 23) - 1)));
-  const Floats rest = polynomial(f, -127 * kLn2, 0.304101503F * 0x1p-23F, -0.469804017F * 0x1p-46F,
-                                 0.22263115F * 0x1p-69F, -0.056928636F * 0x1p-92F);
-  return fused(ConvertTo(kFloats, BitCast(kInts, x)), all(kLn2 * 0x1p-23F), rest);
+  const Bundle f = bundle_of([&](std::size_t i) TERCET_LAMBDA {
+    return ConvertTo(kFloats, And(BitCast(kInts, x[i]), Set(kInts, (1 << 23) - 1)));
+  });
+  const Bundle rest = polynomials(f, -127 * kLn2, 0.304101503F * 0x1p-23F, -0.469804017F * 0x1p-46F,
+                                  0.22263115F * 0x1p-69F, -0.056928636F * 0x1p-92F);
+  return bundle_of([&](std::size_t i) TERCET_LAMBDA {
+    return fused(ConvertTo(kFloats, BitCast(kInts, x[i])), all(kLn2 * 0x1p-23F), rest[i]);
+  });
 }
 
 /// Takes each of LaneGraph::runs, whose rows are then few and independent, in three passes: into odds, along the rows,
 /// and back into LLRs. As one pass a row's chain of operations is too long for the CPU to overlap it with the next
-/// row's: 22 cycles an edge against 15, on Zen 3.
+/// row's: 22 cycles an edge against 14, on Zen 3.
 template <Schedule kSchedule>
 class SumProductKernel {
  public:
@@ -95,25 +127,41 @@ class SumProductKernel {
     auto* const edges = reinterpret_cast<OddsEdge*>(row_room + AnyRow::kArrays * graph.max_degree);
     for (const RowRun run : graph.runs) {
       const std::size_t count = std::size_t{run.degree} * run.rows;
-      const auto receive = [&](std::size_t j, Floats message) TERCET_LAMBDA {
-        const Floats input = at.posterior(j) - message;
-        edges[j].input = input;
-        edges[j].odds = exp_negative<3>(Abs(input));
-      };
+      // A run's last bundle may reach into the next run, or into the padding; nothing is sent there.
       if (keeps_all) {
-#pragma GCC unroll 2
-        for (std::size_t j = 0; j < count; ++j) receive(j, at.message(j));
+        for (std::size_t j = 0; j < count; j += kSumProductBundle) receive<false>(at, j, keep, edges);
       } else {
-        for (std::size_t j = 0; j < count; ++j) receive(j, And(keep, at.message(j)));
+        for (std::size_t j = 0; j < count; j += kSumProductBundle) receive<true>(at, j, keep, edges);
       }
       with_row<true>(run.degree, row_room, [&](auto row) TERCET_LAMBDA { combine_odds(row, run.rows, edges); });
-#pragma GCC unroll 2
-      for (std::size_t j = 0; j < count; ++j) {
-        const Floats magnitude = least_of(rough_log(edges[j].odds), format.limit());
-        at.template send<kSchedule>(format, j, edges[j].input, SingleFormat::negated_where(edges[j].sign, magnitude));
-      }
+      std::size_t sent = 0;
+      for (; sent + kSumProductBundle <= count; sent += kSumProductBundle)
+        send(format, at, sent, kSumProductBundle, edges);
+      if (sent < count) send(format, at, sent, count - sent, edges);
       at.advance(count);
     }
+  }
+
+ private:
+  template <bool kMasked>
+  static HWY_INLINE void receive(const Cursor<SingleFormat>& at, std::size_t first, Floats keep, OddsEdge* edges) {
+    const Bundle inputs = bundle_of([&](std::size_t i) TERCET_LAMBDA {
+      const Floats message = at.message(first + i);
+      return edges[first + i].input = at.posterior(first + i) - (kMasked ? And(keep, message) : message);
+    });
+    const Bundle odds = rough_exp(inputs);
+    FixedRow<kSumProductBundle>::each_edge([&](std::size_t i) TERCET_LAMBDA { edges[first + i].odds = odds[i]; });
+  }
+
+  static HWY_INLINE void send(const SingleFormat& format, const Cursor<SingleFormat>& at, std::size_t first,
+                              std::size_t count, const OddsEdge* edges) {
+    const Bundle logarithms = rough_log(bundle_of([&](std::size_t i) TERCET_LAMBDA { return edges[first + i].odds; }));
+    const Bundle messages = bundle_of([&](std::size_t i) TERCET_LAMBDA {
+      return SingleFormat::negated_where(edges[first + i].sign, least_of(logarithms[i], format.limit()));
+    });
+    FixedRow<kSumProductBundle>::each_edge([&](std::size_t i) TERCET_LAMBDA {
+      if (i < count) at.template send<kSchedule>(format, first + i, edges[first + i].input, messages[i]);
+    });
   }
 };
 
