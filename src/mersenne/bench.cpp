@@ -78,8 +78,7 @@ std::vector<Measurement> bench_kernels(const Device& device, const Execution& ex
   // Each kernel runs with the sizes that suit the best.
   const std::unique_ptr<Runner> runner = make_runner(device);
   const Repertoire offer = runner->repertoire();
-  std::vector<KernelRange> rivals = offer.kernels;
-  std::erase_if(rivals, [](const KernelRange& kernel) { return !covers(kernel, kYardstickBits - 1, kYardstickBits); });
+  const std::vector<KernelRange> rivals = rivals_for(offer, kYardstickBits - 1);
   Setting setting = cached_choice(offer, rivals).value_or(Choice{first_setting(offer, rivals[0])}).setting;
   for (const KernelRange& kernel : offer.kernels) {
     prove_kernel(*runner, kernel, device.id);

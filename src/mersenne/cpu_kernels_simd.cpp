@@ -139,8 +139,8 @@ HWY_INLINE void step(std::span<Lanes> batch) {
     const Real rounded = hn::MulAdd(high, x.reciprocal, real(kWholeRounder));
     const Real m = rounded - real(kWholeRounder);
     x.part = doubled_if<kLast>(x.part - times(bits_of(rounded), x.q_low));
-    const Real top = hn::NegMulAdd(m, x.q_whole, high) + hn::MulSub(whole, x.whole, high);
-    x.value = doubled_if<kLast>(top + hn::NegMulAdd(m, x.q_part, x.value));
+    const Real top = hn::NegMulAdd(m, x.q_part, hn::NegMulAdd(m, x.q_whole, high));
+    x.value = doubled_if<kLast>(top + (hn::MulSub(whole, x.whole, high) + x.value));
   }
 }
 

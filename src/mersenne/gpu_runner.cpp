@@ -34,13 +34,13 @@ constexpr std::array<GpuKernel, 9> kGpuKernels = {{{{"int32_57", 0, 57}, 60},
                                                    {{"fp64_81", 40, 81}, 32, true}}};
 
 constexpr std::uint32_t kMaxRows = 1024;
-constexpr std::uint64_t kMaxPhases = 1 << 25;
+constexpr std::uint64_t kMaxPhases = 1 << 24;
 constexpr std::uint64_t kMaxLaunchSize = std::uint64_t{1} << 31;
 constexpr std::uint32_t kReportCapacity = 1 << 16;
 constexpr std::uint32_t kEagerReports = 1 << 10;  // so many are fetched before their number is known
 
-// With another stream's launches in between, a launch holds the card for about half of this: one frame of a desktop.
-constexpr double kLaunchSeconds = 0.03;
+// With the other streams' launches in between, one holds the card for a third of this: less than a frame of a desktop.
+constexpr double kLaunchSeconds = 0.04;
 
 std::size_t shared_bytes_for(std::uint32_t tile_size) {
   return (std::size_t{tile_size} + 1) * kGroupSize * sizeof(u32);

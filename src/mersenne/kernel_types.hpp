@@ -37,7 +37,7 @@ inline Schedule make_schedule(std::uint64_t exponent, int radix_bits) {
   schedule.start_low = static_cast<u64>(start);
   schedule.start_high = static_cast<u32>(start >> 64);
   const u32 shorter_unrolled = schedule.steps >= 16 ? 16 : 0;
-  schedule.rolled_steps = schedule.steps - (schedule.steps >= kUnrolledSteps ? kUnrolledSteps : shorter_unrolled);
+  schedule.rolled_steps = schedule.steps - (schedule.steps >= kUnrolledSteps ? u32{kUnrolledSteps} : shorter_unrolled);
   for (int i = 0; i < kUnrolledSteps; ++i) schedule.unrolled[i] = step_with(schedule.doublings >> i & 1);
   return schedule;
 }

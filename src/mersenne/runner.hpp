@@ -29,7 +29,7 @@ struct Residue {
 
 /// What a device offers. In each list, the first that applies is the choice until a measurement is made.
 struct Repertoire {
-  std::vector<KernelRange> kernels;
+  std::vector<KernelRange> kernels;  ///< Of one kind, the narrower first.
   std::vector<std::uint32_t> depths;
   std::vector<std::uint32_t> tile_sizes;
   std::string identity;  ///< Everything that a measurement depends on.

@@ -15,6 +15,10 @@
 namespace tercet::mersenne {
 namespace {
 
+// A third of a second on an H200, and ten seconds on a core: a measurement takes about one, once.
+constexpr double kGpuKWorthMeasuring = 2e11;
+constexpr double kCpuKWorthMeasuring = 1e10;
+
 // What the searchers of one device find out once and share. While one measures, the others wait, and so do not disturb
 // it.
 class Chooser {
@@ -38,7 +42,8 @@ class Chooser {
     // that no other has begun it.
     const std::pair job{exponent, k_count};
     if (std::exchange(known.last_job, job) != job) known.k_count += k_count;
-    if (known.choice.count_per_second == 0 && known.k_count >= (device_.is_gpu ? 1e12 : 1e10)) {
+    if (known.choice.count_per_second == 0 &&
+        known.k_count >= (device_.is_gpu ? kGpuKWorthMeasuring : kCpuKWorthMeasuring)) {
       known.choice = measure_choice(runner, offer, kernels);
     }
     const KernelRange& kernel = known.choice.setting.kernel;
@@ -89,9 +94,9 @@ class TunedSearcher : public Searcher {
                       choice.count_per_second > 0 ? "measured" : "too short to measure");
       lo = hi;
     }
-    // About 3 ms on a large card or on a core.
+    // Some milliseconds.
     const Device& device = chooser_->device();
-    approach.least_count = device.is_gpu ? std::uint64_t{4'000'000} * device.compute_units : 1 << 20;
+    approach.least_count = device.is_gpu ? std::uint64_t{1'500'000} * device.compute_units : 1 << 20;
     return approach;
   }
 
@@ -121,13 +126,9 @@ class TunedSearcher : public Searcher {
     Setting setting;
   };
 
-  // The kernels that may do the level from 2^bit on.
   [[nodiscard]] std::vector<KernelRange> kernels_for(int bit) const {
-    std::vector<KernelRange> kernels = offer_.kernels;
-    std::erase_if(kernels, [&](const KernelRange& kernel) {
-      return !covers(kernel, bit, bit + 1) || (!task_.kernel.empty() && kernel.name != task_.kernel);
-    });
-    return kernels;
+    if (task_.kernel.empty()) return rivals_for(offer_, bit);
+    return {*std::ranges::find(offer_.kernels, task_.kernel, &KernelRange::name)};
   }
 
   void check_named_kernel() const {
@@ -154,8 +155,8 @@ class TunedSearcher : public Searcher {
 }  // namespace
 
 std::vector<std::unique_ptr<Searcher>> make_searchers(const Device& device, int threads) {
-  // While one stream's host thread checks its hits, the other's launch runs.
-  const int count = device.backend == Backend::cpu ? threads : 2;
+  // While one stream's host thread checks its hits, the others' launches run.
+  const int count = device.backend == Backend::cpu ? threads : 3;
   const auto chooser = std::make_shared<Chooser>(device);
   std::vector<std::unique_ptr<Searcher>> searchers(count);
   std::ranges::generate(searchers, [&] { return std::make_unique<TunedSearcher>(chooser); });

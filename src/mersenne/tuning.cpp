@@ -15,7 +15,7 @@ namespace tercet::mersenne {
 namespace {
 
 constexpr std::string_view kTuningTopic = "mersenne-tuning";
-constexpr double kTrialSeconds = 0.025;
+constexpr double kTrialSeconds = 0.022;
 
 std::string tuning_key(const Repertoire& offer, std::span<const KernelRange> kernels) {
   std::string key = "1 " + offer.identity;
@@ -46,6 +46,16 @@ class Contest {
 };
 
 }  // namespace
+
+std::vector<KernelRange> rivals_for(const Repertoire& offer, int bit) {
+  const auto kind_of = [](const KernelRange& kernel) { return kernel.name.substr(0, kernel.name.find('_')); };
+  std::vector<KernelRange> rivals;
+  for (const KernelRange& kernel : offer.kernels) {
+    if (covers(kernel, bit, bit + 1) && std::ranges::count(rivals, kind_of(kernel), kind_of) == 0)
+      rivals.push_back(kernel);
+  }
+  return rivals;
+}
 
 void prove_kernel(Runner& runner, const KernelRange& kernel, const std::string& device_id) {
   constexpr std::uint64_t kCount = 512;

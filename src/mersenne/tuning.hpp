@@ -18,6 +18,9 @@ struct Choice {
   double count_per_second = 0;  ///< 0 if nothing was measured.
 };
 
+/// The kernels worth measuring for the level from 2^bit on: of each kind ("fp64", "int32") the narrowest that is valid.
+std::vector<KernelRange> rivals_for(const Repertoire& offer, int bit);
+
 /// The sizes to use until a measurement is made.
 inline Setting first_setting(const Repertoire& offer, const KernelRange& kernel) {
   return {kernel, offer.depths[0], offer.tile_sizes[0]};

@@ -107,6 +107,20 @@ TEST(MersenneTuning, AWrongResidueOrALostCandidateFailsTheProof) {
   EXPECT_THROW(prove_kernel(runner, kernel, "cpu"), DeviceError);
 }
 
+TEST(MersenneTuning, MeasuresTheNarrowestValidKernelOfEachKind) {
+  const Repertoire offer{
+      .kernels = {{"int32_57", 0, 57}, {"int32_78", 0, 78}, {"general", 0, 120}, {"fp64_79", 40, 79}}};
+  const auto names_at = [&](int bit) {
+    std::string names;
+    for (const KernelRange& kernel : rivals_for(offer, bit)) names += std::string(kernel.name) + " ";
+    return names;
+  };
+  EXPECT_EQ(names_at(39), "int32_57 general ");
+  EXPECT_EQ(names_at(56), "int32_57 general fp64_79 ");
+  EXPECT_EQ(names_at(57), "int32_78 general fp64_79 ");
+  EXPECT_EQ(names_at(79), "general ");
+}
+
 // Does nothing, at a pace that depends on the setting.
 class PacedRunner : public Runner {
  public:

@@ -3,7 +3,7 @@
 
 #include "mersenne/kernels/residues.h"
 
-#define kGroupSize 256
+enum { kGroupSize = 256 };
 
 // Candidates of one class. Row y of the grid takes it, a tile to each group.
 typedef struct {

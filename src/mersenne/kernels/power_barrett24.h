@@ -6,7 +6,7 @@
 
 #include "mersenne/kernels/power_limbs.h"
 
-#define kMask24 0xFFFFFFU
+enum { kMask24 = 0xFFFFFF };
 
 typedef struct {
   u32 limb[8];
@@ -112,8 +112,8 @@ DEVICE_FN Words shift_up(Words x, int shift) {
     const Words moved = {{0, x.word[0], x.word[1], 0}};
     x = moved;
   }
-  const u64 low = (u64)x.word[1] << 32 | x.word[0];
-  const u64 high = (u64)x.word[2] << 32 | x.word[1];
+  const u64 low = join_words(x.word[0], x.word[1]);
+  const u64 high = join_words(x.word[1], x.word[2]);
   const Words result = {{x.word[0] << shift, (u32)(low << shift >> 32), (u32)(high << shift >> 32), 0}};
   return result;
 }
@@ -124,8 +124,8 @@ DEVICE_FN Words shift_down(Words x, int shift) {
     const Words moved = {{x.word[1], x.word[2], 0, 0}};
     x = moved;
   }
-  const u64 low = (u64)x.word[1] << 32 | x.word[0];
-  const u64 high = (u64)x.word[2] << 32 | x.word[1];
+  const u64 low = join_words(x.word[0], x.word[1]);
+  const u64 high = join_words(x.word[1], x.word[2]);
   const Words result = {{(u32)(low >> shift), (u32)(high >> shift), x.word[2] >> shift, 0}};
   return result;
 }

@@ -4,7 +4,7 @@
 
 #include "mersenne/kernels/words.h"
 
-#define kMaxLimbs 5
+enum { kMaxLimbs = 5 };
 
 typedef struct {
   u32 limb[kMaxLimbs];

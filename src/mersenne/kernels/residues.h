@@ -4,7 +4,7 @@
 #include "mersenne/kernels/words.h"
 
 // The first moduli are products of the smallest primes, each with a ready pattern of strikes; the rest are primes.
-#define kPatternCount 12
+enum { kPatternCount = 12 };
 
 typedef struct __attribute__((aligned(8))) {
   u32 value;  // odd, and below 2^22
