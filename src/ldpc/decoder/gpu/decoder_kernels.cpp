@@ -107,7 +107,7 @@ const DecoderKernels::Loaded* DecoderKernels::specialised() {
     next.plan = specialised_plan(*setup_, hardware_of(gpu_), soft_);
     waits = waits || (next.plan && gpu_.is_built(*next.plan->source, next.plan->specialisation));
   }
-  if (next.plan && (waits || std::max(expected_seconds_, general_seconds_) >= kSecondsWorthABuild)) {
+  if (next.plan && (waits || std::max(expected_seconds_, busy_seconds_) >= kSecondsWorthABuild)) {
     next.build = std::async(std::launch::async, [this, plan = std::move(*next.plan)] { return load(plan); });
     next.plan.reset();
   }
@@ -167,8 +167,13 @@ double DecoderKernels::decode(Stream& stream, const DecodeJob& job) {
   turn.unlock();
 
   const std::scoped_lock lock(choosing_);
-  if (general) general_seconds_ += seconds;
+  busy_seconds_ += seconds;
   return seconds;
+}
+
+double DecoderKernels::busy_seconds() {
+  const std::scoped_lock lock(choosing_);
+  return busy_seconds_;
 }
 
 void DecoderKernels::wait_for_specialised() {

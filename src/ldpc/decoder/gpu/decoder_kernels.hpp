@@ -45,6 +45,9 @@ class DecoderKernels {
   /// the device, so they can share their scratch memory and their times add up.
   double decode(Stream& stream, const DecodeJob& job);
 
+  /// The sum of those times so far.
+  double busy_seconds();
+
   /// Stops KernelChoice::automatic from using the general kernel in place of one that is not built yet.
   void wait_for_specialised();
 
@@ -85,7 +88,7 @@ class DecoderKernels {
   std::mutex choosing_;
   KernelChoice choice_;
   bool soft_ = false;  ///< Whether posteriors have been asked for, which takes a kernel that keeps them all.
-  double general_seconds_ = 0;
+  double busy_seconds_ = 0;
   std::string build_failure_;
   std::optional<Loaded> general_;
   std::array<Specialised, 2> specialised_;  ///< By soft_. Last, because it waits for a build that uses the rest.

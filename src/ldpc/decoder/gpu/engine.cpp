@@ -104,14 +104,16 @@ class GpuEngine final : public FrameEngine {
   }
 
   Tally simulate(const Point& point, FrameRange frames) override {
+    const double busy_before = shared_->decoder().busy_seconds();
     DecodeJob job = transmit(point, frames);
     job.iterations = iterations_.reserve(gpu_, sizeof(std::uint32_t) * frames.count);
     job.converged = converged_.reserve(gpu_, frames.count);
-    const double seconds = shared_->decoder().decode(*stream_, job);
+    shared_->decoder().decode(*stream_, job);
     Tally tally = chain().count(
         frames,
         {.stride = job.output_stride, .bits = job.bits, .iterations = job.iterations, .converged = job.converged});
-    tally.decoder_seconds = seconds;
+    // The other stream's turn counts too, since this call has waited for it.
+    tally.decoder_seconds = shared_->decoder().busy_seconds() - busy_before;
     return tally;
   }
 
