@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <numeric>
 #include <set>
@@ -87,11 +88,10 @@ void cancel_shifts(BaseGraph& base) {
   const auto shift = [&](const Circulant& edge) {
     return (edge.shift + turns[edge.block_row] + base.z - turns[rows + edge.block_column]) % base.z;
   };
-  for (const NodeBand& band : [&] {
-         std::vector<std::uint32_t> starts{0};
-         for (const auto& edges : base.column_edges) starts.push_back(starts.back() + std::uint32_t(edges.size()));
-         return bands_by_degree(starts);
-       }()) {
+  std::vector<std::uint32_t> starts{0};
+  for (const auto& edges : base.column_edges)
+    starts.push_back(starts.back() + static_cast<std::uint32_t>(edges.size()));
+  for (const NodeBand& band : bands_by_degree(starts)) {
     for (const std::uint32_t column : band.nodes) {
       for (const std::uint32_t edge : base.column_edges[column]) {
         const std::uint32_t row_tree = trees[base.edges[edge].block_row];

@@ -73,7 +73,7 @@ std::optional<Plan> dvb_plan(const Setup& setup, const Hardware& hardware) {
   // Row 1 of each group stands for it, since row 0 of the first lacks an edge.
   std::vector<std::uint32_t> degrees(layers);
   for (std::uint32_t layer = 0; layer < layers; ++layer)
-    degrees[layer] = std::uint32_t(graph.row(layer + layers).size());
+    degrees[layer] = static_cast<std::uint32_t>(graph.row(layer + layers).size());
   const auto [least_degree, span] = std::ranges::minmax(degrees);
 
   Plan plan;
