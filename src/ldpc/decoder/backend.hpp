@@ -21,10 +21,11 @@
 //      keeps s = +-m unscaled and fuses the product: q = fma(-factor, s, P) and P = fma(factor, s, q); flooding
 //      likewise. A CPU may round each result to float first. The limits are such that nothing overflows.
 // i8   L = clamp(rint(llr * llr_scale), +-llr_limit), ties to even. sat() clamps to [-128, 127].
-//      nms has the magnitude (32 * factor * m + 16) >> 5.
-//      flooding: q = sat(P - r); P = sat(L + r + r + ...), the sum being exact (it fits 16 bits).
-//      layered:  q = sat(P - r); P = sat(q + r); and then the edge keeps r = P - q, the part of its message that P
-//      took. Else a saturated P would later give back what it never got, which shows as an error floor.
+//      nms rounds factor * m to nearest, ties to odd: ties up cost NR codes 0.12 dB, and ties down WiMAX 0.07.
+//      flooding: q = P - r; P = sat(L + r + r + ...), the sum being exact (it fits 16 bits).
+//      layered:  q = P - r; P = sat(q + r); and then the edge keeps r = P - q, the part of its message that P took.
+//      So P is always L plus the kept messages, and never gives back what it did not get, which would show as an
+//      error floor. nms alone takes q = sat(P - r), which is faster in bytes; its smaller messages make that harmless.
 #pragma once
 
 #include <cstdint>

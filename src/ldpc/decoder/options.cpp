@@ -63,9 +63,8 @@ void settle_clip(DecoderOptions& options, std::uint32_t column_degree) {
 
 float largest_in_bits(std::optional<int> bits) { return static_cast<float>((1 << (bits.value_or(1) - 1)) - 1); }
 
-/// Layered, a saturated posterior that one check opposes settles at 127 - limit, and so gives the others 127 - 2 *
-/// limit. Were that below the limit, their messages would shrink in turn, and a decoded NR frame would fall apart
-/// again.
+/// A saturated posterior that one check opposes can settle at 127 - limit, which gives the others 127 - 2 * limit.
+/// Were that below the limit, their messages would shrink in turn, and a decoded NR frame would fall apart again.
 float fixed_message_limit(const DecoderOptions& options) {
   constexpr float kThirdOfPosterior = 42;
   const float limit = largest_in_bits(options.message_bits);

@@ -75,7 +75,7 @@ class PlainDecoder {
     if (setup_.options.rule == Rule::oms) return std::max(rounded(least - arithmetic_.offset), 0.0);
     // In f16 the product is left unrounded, which fuses it with the sums that it enters.
     const double product = arithmetic_.factor * least;
-    if (precision_ == Precision::i8) return std::floor(product + 0.5);
+    if (precision_ == Precision::i8) return std::nearbyint(product + 1) - 1;  // Ties to odd.
     return precision_ == Precision::f16 ? product : rounded(product);
   }
 
@@ -96,7 +96,9 @@ class PlainDecoder {
     const std::span<const std::uint32_t> columns = setup_.graph.row(row);
     extrinsics_.clear();
     for (std::size_t edge = 0; edge < columns.size(); ++edge) {
-      extrinsics_.push_back(rounded(posteriors_[columns[edge]] - messages_[first_edge + edge]));
+      const double difference = posteriors_[columns[edge]] - messages_[first_edge + edge];
+      const bool is_exact = precision_ == Precision::i8 && setup_.options.rule != Rule::nms;
+      extrinsics_.push_back(is_exact ? difference : rounded(difference));
     }
 
     seen_ = extrinsics_;

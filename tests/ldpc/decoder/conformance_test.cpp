@@ -140,6 +140,9 @@ TEST_P(Conformance, SaturationAndNarrowWidthsAreExact) {
       decoder.message_bits = message_bits;
       if (llr_bits == 8) decoder.llr_scale = 20;
       expect_same_decoding(code, run_of(decoder, 3, 1), 3);
+      decoder.rule = Rule::oms;
+      decoder.factor.reset();
+      expect_same_decoding(code, run_of(decoder, 3, 1), 3);
     }
   }
 }

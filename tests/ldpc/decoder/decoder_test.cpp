@@ -44,6 +44,21 @@ TEST_P(BatchDecoder, OneCheckGivesTheTextbookMessages) {
                         {2 + message(-1, 3, 1), -1 + message(2, 3, 1), 3 + message(2, -1, 1), 1 + message(2, -1, 3)}));
 }
 
+TEST_P(BatchDecoder, FixedPointRoundsTiesToOddAndLosesNothingToSaturation) {
+  DecoderOptions options = fixed_nms(1);
+  options.llr_scale = 1;
+  EXPECT_THAT(decode_all(single_check(2), options, execution(), {0, -2, 0, 6, 0, 5}).posteriors,
+              ElementsAre(-1, -2, 5, 6, 4, 5));
+
+  // One check opposes bit 0 and four support it, 30 each. Its posterior is then saturated, and stays so.
+  options.rule = Rule::ms;
+  options.iterations = 9;
+  options.early_stop = false;
+  const Code star = Code::from_rows(6, {0, 2, 4, 6, 8, 10}, {0, 1, 0, 2, 0, 3, 0, 4, 0, 5});
+  options.llr_bits = 8;
+  EXPECT_EQ(decode_all(star, options, execution(), {60, 30, 30, 30, 30, -30}).posteriors[0], 127);
+}
+
 TEST_P(BatchDecoder, SumProductIsNotCappedWhereTanhRoundsToOne) {
   // Two inputs of 50 give 50 - ln 2; a clamp on a product of tanh would give about 17.
   EXPECT_NEAR(decode_all(single_check(3), float_spa(1), execution(), {0, 50, -50}).posteriors[0], -49.307, 0.05);

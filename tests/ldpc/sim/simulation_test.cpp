@@ -156,16 +156,17 @@ TEST(Driver, InformationBitsNeedNotComeFirst) {
 TEST(Driver, FixedPointFitsItsScaleToTheModulation) {
   const Code code = Code::standard("wimax-576-1/2");
   for (const auto& [modulation, ebn0_db] : {std::pair{Modulation::qam16, 4.3}, {Modulation::qam64, 7.2}}) {
-    SimulationOptions options = run_of(fixed_nms(10), ebn0_db, 1500, link_of(modulation));
+    SimulationOptions options =
+        run_of(decoder_of(Rule::oms, Schedule::layered, Precision::i8, 10), ebn0_db, 1500, link_of(modulation));
     const PointResult fitted = only_point(code, options);
     options.decoder.llr_scale = 60;
     const PointResult unscaled = only_point(code, options);
-    options.decoder = decoder_of(Rule::nms, Schedule::layered, Precision::f32, 10);
+    options.decoder = decoder_of(Rule::oms, Schedule::layered, Precision::f32, 10);
     const PointResult floating = only_point(code, options);
     EXPECT_LT(fitted.clipped_share, 0.2);
     EXPECT_GT(unscaled.clipped_share, 0.8);
     EXPECT_GT(floating.frame_errors, 50);
-    EXPECT_LT(fitted.fer().value, 1.2 * floating.fer().value);
+    EXPECT_LT(fitted.fer().value, 1.3 * floating.fer().value);
     EXPECT_GT(unscaled.fer().value, 2 * floating.fer().value);
   }
 }

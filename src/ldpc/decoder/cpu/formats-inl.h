@@ -140,8 +140,22 @@ class ByteFormat {
   /// Needs: least <= 63.
   template <Correction kCorrection>
   [[nodiscard]] HWY_INLINE Magnitudes corrected(Magnitudes least) const {
-    if constexpr (kCorrection == Correction::three_quarters) return AverageRound(least, hn::ShiftRight<1>(least));
-    return SaturatedSub(kCorrection == Correction::offset ? least : scaled(least), offset_);
+    if constexpr (kCorrection == Correction::three_quarters) {
+      // avg(m, avg(m - 1, 0)) is 3m / 4 with ties up, and with m - 2 ties go down. They fall at m = 2, 6, 10, ...
+      alignas(16) static constexpr std::array<std::uint8_t, 16> kLess{2, 2, 2, 2, 1, 1, 1, 1, 2, 2, 2, 2, 1, 1, 1, 1};
+#if HWY_TARGET == HWY_SCALAR
+      const Magnitudes less = Set(kUnsigned, kLess[GetLane(least) % 16]);
+#elif HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+      const Magnitudes less = TableLookupBytes(LoadDup128(kUnsigned, kLess.data()), least);  // Reads four bits.
+#else
+      const Magnitudes less = TableLookupBytes(LoadDup128(kUnsigned, kLess.data()), And(least, Set(kUnsigned, 15)));
+#endif
+      return AverageRound(least, AverageRound(SaturatedSub(least, less), Zero(kUnsigned)));
+    }
+    if constexpr (kCorrection == Correction::offset) return SaturatedSub(least, offset_);
+    // For magnitudes this small, a factor less 1 / 32768 rounds ties down and moves nothing else.
+    const Magnitudes ties_down = scaled(least, factor_ - Set(kPairs, 1));
+    return SaturatedSub(Or(ties_down, And(scaled(least, factor_), Set(kUnsigned, 1))), offset_);
   }
 
   static HWY_INLINE Values subtract(Values posterior, Values message) { return SaturatedSub(posterior, message); }
@@ -169,17 +183,17 @@ class ByteFormat {
   }
 
  private:
-  [[nodiscard]] HWY_INLINE Magnitudes scaled(Magnitudes least) const {
+  static HWY_INLINE Magnitudes scaled(Magnitudes least, hn::Vec<hn::ScalableTag<std::int16_t>> factor) {
 #if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
     std::array<std::uint8_t, hn::MaxLanes(kUnsigned)> lanes{};
     StoreU(least, kUnsigned, lanes.data());
-    for (std::uint8_t& lane : lanes) lane = static_cast<std::uint8_t>((lane * GetLane(factor_) + (1 << 14)) >> 15);
+    for (std::uint8_t& lane : lanes) lane = static_cast<std::uint8_t>((lane * GetLane(factor) + (1 << 14)) >> 15);
     return LoadU(kUnsigned, lanes.data());
 #else
     // There is no product of bytes, so even and odd ones take turns in 16 bits.
     const auto pairs = BitCast(kPairs, least);
-    const auto even = MulFixedPoint15(And(pairs, Set(kPairs, 0xFF)), factor_);
-    const auto odd = MulFixedPoint15(hn::ShiftRight<8>(pairs), factor_);
+    const auto even = MulFixedPoint15(And(pairs, Set(kPairs, 0xFF)), factor);
+    const auto odd = MulFixedPoint15(hn::ShiftRight<8>(pairs), factor);
     return BitCast(kUnsigned, Or(even, hn::ShiftLeft<8>(odd)));
 #endif
   }

@@ -26,7 +26,7 @@ auto choose_kernel(Rule rule, const Arithmetic& arithmetic) {
   if (rule == Rule::scms) return &RowKernel<Format, MinSum<Correction::offset>, kSchedule, true>::update;
   if constexpr (std::is_same_v<Format, ByteFormat> && kSchedule == Schedule::layered) {
     // A product of bytes costs a tenth of the decoder's time.
-    if (arithmetic.factor == 1) return &RowKernel<Format, MinSum<Correction::offset>, kSchedule>::update;
+    if (rule != Rule::nms) return &RowKernel<Format, MinSum<Correction::offset>, kSchedule>::update;
     if (arithmetic.factor == 0.75F) return &RowKernel<Format, MinSum<Correction::three_quarters>, kSchedule>::update;
   }
   return &RowKernel<Format, MinSum<>, kSchedule>::update;

@@ -107,6 +107,14 @@ struct Cursor {
     }
   }
 
+  /// The layered schedule in bytes, with a q that is not saturated. Two messages differ by at most 126.
+  HWY_INLINE void exchange(std::size_t j, Values old_message, Values message) const {
+    const Values before = posterior(j);
+    const Values after = SaturatedAdd(before, message - old_message);
+    Store(after, Tag(), posteriors + columns[j] * kLanes);
+    Store(old_message + (after - before), Tag(), messages + j * kLanes);
+  }
+
   HWY_INLINE void advance(std::size_t edges) {
     columns += edges;
     messages += edges * kLanes;

@@ -22,6 +22,8 @@ inline constexpr std::size_t kRuleArray = 2;
 /// Min-sum, plain, normalised or offset.
 template <Correction kCorrection = Correction::factor_and_offset>
 struct MinSum {
+  static constexpr bool kHasFactor = kCorrection != Correction::offset;
+
   template <class Format, class Row, class Inputs, class Send>
   static HWY_INLINE void update(const Format& format, const Row& row, const Inputs& inputs, const Send& send) {
     auto magnitudes = row.template array<typename Format::Magnitudes>(kRuleArray);
@@ -86,8 +88,13 @@ class RowKernel {
       auto inputs = row.template array<Values>(0);
       row.each_edge([&](std::size_t j)
                         TERCET_LAMBDA { inputs[j] = format.subtract(at.posterior(j), And(keep, at.message(j))); });
-      const auto send = [&](std::size_t j, Values message)
-                            TERCET_LAMBDA { at.template send<kSchedule>(format, j, inputs[j], message); };
+      const auto send = [&](std::size_t j, Values message) TERCET_LAMBDA {
+        if constexpr (kSchedule == Schedule::layered && std::is_same_v<Format, ByteFormat> && !Check::kHasFactor) {
+          at.exchange(j, And(keep, at.message(j)), message);
+        } else {
+          at.template send<kSchedule>(format, j, inputs[j], message);
+        }
+      };
       if constexpr (kSelfCorrected) {
         auto corrected = row.template array<Values>(1);
         row.each_edge([&](std::size_t j)

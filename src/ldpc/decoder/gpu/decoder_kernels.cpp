@@ -35,8 +35,6 @@ Numbers numbers_for(const Setup& setup, const Arithmetic& arithmetic, bool halve
   const Precision precision = setup.options.precision;
   const float unit = setup.options.rule == Rule::spa ? std::numbers::log2e_v<float> : 1;
   const float weight = precision == Precision::f16 ? arithmetic.factor : 1;
-  // A factor is a multiple of 1/32 and a magnitude at most 63, so this breaks ties upwards and moves nothing else.
-  const float nudge = precision == Precision::i8 ? 0x1p-11F : 0;
   return {.rule = static_cast<u32>(setup.options.rule),
           .precision = static_cast<u32>(precision),
           .zero_decides_one = setup.link.zero_word ? 1U : 0U,
@@ -47,7 +45,7 @@ Numbers numbers_for(const Setup& setup, const Arithmetic& arithmetic, bool halve
           .cap = word(arithmetic.message_limit * unit),
           .weight = word(weight),
           .minus_weight = word(-weight),
-          .factor = word(arithmetic.factor + nudge),
+          .factor = word(arithmetic.factor),
           .offset = word(arithmetic.offset)};
 }
 

@@ -63,7 +63,8 @@ DEVICE_FN word decided(word posterior, const Numbers* numbers) {
 
 // q = P - r
 DEVICE_FN word extrinsic(word posterior, word message, const Numbers* numbers) {
-  return saturated(rounded_fma(message, numbers->minus_weight, posterior, numbers), numbers);
+  const word q = rounded_fma(message, numbers->minus_weight, posterior, numbers);
+  return numbers->rule == kRuleNms ? saturated(q, numbers) : q;
 }
 
 // sum + r, not yet saturated.
@@ -86,8 +87,9 @@ DEVICE_FN word min_sum_message(word least, const Numbers* numbers) {
   }
   if (RULE == kRuleNms && PRECISION == kPrecisionF32) return word_fma(least, numbers->factor, 0);
   if (RULE == kRuleNms && PRECISION == kPrecisionI8) {
-    // The host has made the factor a little too large, so that halves round away from zero.
-    return difference(word_fma(least, numbers->factor, WORD_ROUNDER), WORD_ROUNDER);
+    // Ties go to an even sum, and so to an odd product.
+    const word odd_rounder = word_fma(WORD_ONE, WORD_ONE, WORD_ROUNDER);
+    return difference(word_fma(least, numbers->factor, odd_rounder), odd_rounder);
   }
   return least;
 }
