@@ -64,7 +64,7 @@ DEVICE_FN word decided(word posterior, const Numbers* numbers) {
 // q = P - r
 DEVICE_FN word extrinsic(word posterior, word message, const Numbers* numbers) {
   const word q = rounded_fma(message, numbers->minus_weight, posterior, numbers);
-  return numbers->rule == kRuleNms ? saturated(q, numbers) : q;
+  return RULE == kRuleNms ? saturated(q, numbers) : q;
 }
 
 // sum + r, not yet saturated.
