@@ -16,6 +16,11 @@ function(tercet_add_component name)
 
   list(FILTER sources INCLUDE REGEX "_simd\\.cpp$")
   set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+    # Highway marks its NEON code +crypto, and g++ inlines it only into code with the same mark, which std::array's
+    # members would lack. We use no such instruction, so CPUs without the extension run the result too.
+    set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -march=armv8-a+crypto)
+  endif()
 
   file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${folder}/*.cl)
   foreach(kernel ${kernels})
