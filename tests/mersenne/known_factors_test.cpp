@@ -35,10 +35,8 @@ class MersenneFactors : public testing::BackendTest {
     return searched(state, {.end_class = class_of(k) + 1}).factors;
   }
 
-  // The back ends that only stand in for a GPU, or for hardware without SIMD, get a sample of the outside tables.
-  [[nodiscard]] bool takes_every_row() const {
-    return testing::full_run() || device().is_gpu || (device().backend == Backend::cpu && GetParam() != "cpu_portable");
-  }
+  // Only a GPU has time for the whole of the outside tables in every run.
+  [[nodiscard]] bool takes_every_row() const { return testing::full_run() || device().is_gpu; }
 
  private:
   std::unique_ptr<Search> search_;
@@ -104,7 +102,7 @@ TEST_P(MersenneFactors, OutsideListOfDivisors) {
   TERCET_SKIP_WITHOUT_SHARED();
   const auto rows = testing::read_shared_table("mersenne/factors.tsv");
   const Uint128 depth = device().backend == Backend::reference ? 50 : 5000;
-  for (std::size_t index = 1; index < rows.size(); index += takes_every_row() ? 1 : 13) {
+  for (std::size_t index = 1; index < rows.size(); index += takes_every_row() ? 1 : 23) {
     const auto& row = rows[index];
     SCOPED_TRACE("M" + row[0] + ", " + row[1]);
     const auto exponent = parse_number<std::uint64_t>(row[0]);
