@@ -40,8 +40,10 @@ function(tercet_add_tests component)
   tercet_add_test(${component}.host ${component}_tests -*/${others})
 
   if(TERCET_OCLGRIND AND NOT TERCET_SANITIZERS)
+    # Inlining a function that returns a struct leaves llvm.experimental.noalias.scope.decl, which Oclgrind cannot run.
+    set(no_inlining $<$<STREQUAL:${component},mersenne>:-Dalways_inline=noinline>)
     tercet_add_test(${component}.oclgrind ${component}_tests *Small*/opencl OCL_ICD_VENDORS=${TERCET_OCLGRIND}
-                    OCLGRIND_DATA_RACES=1)
+                    OCLGRIND_DATA_RACES=1 OCLGRIND_BUILD_OPTIONS=${no_inlining})
     # Oclgrind reports a race, a bad access or a divergent barrier, and carries on.
     set_tests_properties(${component}.oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION "\tKernel: ;OCLGRIND FATAL;Oclgrind - ")
   endif()

@@ -114,33 +114,70 @@ HWY_INLINE Vector doubled_if(Vector x) {
   return kDoubles ? x + x : x;
 }
 
+// The steps take vectors two at a time, so that one vector holds the low words of both.
+using Packed = hn::Vec<decltype(kHalves)>;
+
+struct Pair {
+  std::array<Lanes, 2> half;
+  Packed part, q_whole_low, q_low, inverse;
+};
+
+// Each block of 128 bits gets the low words of that block of a, then of b.
+HWY_INLINE Packed pack_low(Int a, Int b) {
+#if HWY_TARGET == HWY_AVX3
+  return {_mm512_castps_si512(_mm512_shuffle_ps(_mm512_castsi512_ps(a.raw), _mm512_castsi512_ps(b.raw), 0x88))};
+#elif HWY_TARGET == HWY_AVX2
+  return {_mm256_castps_si256(_mm256_shuffle_ps(_mm256_castsi256_ps(a.raw), _mm256_castsi256_ps(b.raw), 0x88))};
+#else
+  static_assert(kLanes == 2);
+  return hn::ConcatEven(kHalves, hn::BitCast(kHalves, b), hn::BitCast(kHalves, a));
+#endif
+}
+
+// The low words of one half, under the high word of `base`.
+HWY_INLINE Real unpack_low(Packed x, std::size_t half, double base) {
+  const Packed high = hn::Set(kHalves, static_cast<u32>(double_bits(base) >> 32));
+  return hn::BitCast(kReals, half == 0 ? hn::InterleaveLower(kHalves, x, high) : hn::InterleaveUpper(kHalves, x, high));
+}
+
 template <bool kWide, bool kDoubles>
-HWY_INLINE void step(std::span<Lanes> batch) {
+HWY_INLINE void step(std::span<Pair> batch) {
   constexpr bool kFirst = kDoubles && kWide;
   constexpr bool kLast = kDoubles && !kWide;
-  for (Lanes& x : batch) {
-    const Int b = doubled_if<kFirst>(x.part);
-    const Int n = times(times(b, x.part), x.inverse);
-    const Real nu = to_real(n, 0x1p-32);
-    const Real beta = to_real(x.part, 0x1p-31, 1);
-    const Real rounded = rounded_whole(x, beta);
-    x.whole = rounded - real(kWholeRounder);
+  for (Pair& pair : batch) {
+    const Packed part = pair.part;
+    const Packed b = doubled_if<kFirst>(part);
+    const Packed n = b * part * pair.inverse;
+    const auto first_half = [&](std::size_t half) HWY_ATTR {
+      Lanes& x = pair.half[half];
+      const Real nu = unpack_low(n, half, 0x1p20) - real(0x1p20);
+      const Real beta = unpack_low(part, half, 0x1p21) - real(0x1p21 + 1);
+      const Real rounded = rounded_whole(x, beta);
+      x.whole = rounded - real(kWholeRounder);
 
-    // The constants that round the carry also add the bias.
-    const Real low = kWide ? hn::MulAdd(beta * real(kDoubles ? 0.5 : 0.25), beta, nu * x.n_part) : real(0.125);
-    const Real carry = kWide ? low + real(0x1.8p20 + 0.5)
-                             : hn::MulAdd(beta, beta, hn::MulAdd(nu, x.n_part, real(0x1.8p22 + (kLast ? 1 : 2))));
-    x.part = doubled_if<true>(times(bits_of(rounded), b)) + (times(n, x.q_whole_low) + bits_of(carry));
-    x.value = hn::MulAdd(doubled_if<kFirst>(x.whole), beta, hn::MulAdd(nu, x.n_multiplier, low));
+      // The constants that round the carry also add the bias.
+      const Real low = kWide ? hn::MulAdd(beta * real(kDoubles ? 0.5 : 0.25), beta, nu * x.n_part) : real(0.125);
+      const Real carry = kWide ? low + real(0x1.8p20 + 0.5)
+                               : hn::MulAdd(beta, beta, hn::MulAdd(nu, x.n_part, real(0x1.8p22 + (kLast ? 1 : 2))));
+      x.value = hn::MulAdd(doubled_if<kFirst>(x.whole), beta, hn::MulAdd(nu, x.n_multiplier, low));
+      return std::pair{bits_of(rounded), bits_of(carry)};
+    };
+    const auto [whole0, carry0] = first_half(0);
+    const auto [whole1, carry1] = first_half(1);
+    pair.part = pack_low(whole0, whole1) * (b + b) + (n * pair.q_whole_low + pack_low(carry0, carry1));
   }
-  for (Lanes& x : batch) {
-    const Real whole = doubled_if<kFirst>(x.whole);
-    const Real high = hn::MulAdd(whole, x.whole, x.value);
-    const Real rounded = hn::MulAdd(high, x.reciprocal, real(kWholeRounder));
-    const Real m = rounded - real(kWholeRounder);
-    x.part = doubled_if<kLast>(x.part - times(bits_of(rounded), x.q_low));
-    const Real top = hn::NegMulAdd(m, x.q_part, hn::NegMulAdd(m, x.q_whole, high));
-    x.value = doubled_if<kLast>(top + (hn::MulSub(whole, x.whole, high) + x.value));
+  for (Pair& pair : batch) {
+    const auto second_half = [](Lanes& x) HWY_ATTR {
+      const Real whole = doubled_if<kFirst>(x.whole);
+      const Real high = hn::MulAdd(whole, x.whole, x.value);
+      const Real rounded = hn::MulAdd(high, x.reciprocal, real(kWholeRounder));
+      const Real m = rounded - real(kWholeRounder);
+      const Real top = hn::NegMulAdd(m, x.q_part, hn::NegMulAdd(m, x.q_whole, high));
+      x.value = doubled_if<kLast>(top + (hn::MulSub(whole, x.whole, high) + x.value));
+      return bits_of(rounded);
+    };
+    pair.part =
+        doubled_if<kLast>(pair.part - pack_low(second_half(pair.half[0]), second_half(pair.half[1])) * pair.q_low);
   }
 }
 
@@ -164,26 +201,37 @@ HWY_INLINE void report_lanes(const Lanes& x, std::span<const std::uint32_t> indi
 template <bool kWide>
 void power_fp64(const Survivors& survivors, const Schedule& schedule, u32 mask, std::vector<Report>& reports) {
   const hn::Rebind<std::uint32_t, decltype(kInts)> narrow;
-  std::array<Lanes, kBatchVectors> storage;
+  std::array<Pair, kBatchVectors / 2> storage;
+  const auto lanes = [&](std::size_t i) -> Lanes& { return storage[i / 2].half[i % 2]; };
   std::array<std::uint32_t, kBatchVectors * kLanes> padded{};  // spare lanes repeat earlier candidates
   for (std::size_t first = 0; first < survivors.indices.size(); first += padded.size()) {
     const auto indices = survivors.indices.subspan(first, std::min(padded.size(), survivors.indices.size() - first));
     std::ranges::copy(indices, padded.begin());
-    const auto batch = std::span(storage).first((indices.size() + kLanes - 1) / kLanes);
-    for (std::size_t i = 0; i < batch.size(); ++i) {
-      start_candidates<kWide>(batch[i], hn::PromoteTo(kInts, hn::LoadU(narrow, &padded[i * kLanes])), survivors);
+    const auto batch = std::span(storage).first((indices.size() + 2 * kLanes - 1) / (2 * kLanes));
+    for (std::size_t i = 0; i < 2 * batch.size(); ++i) {
+      start_candidates<kWide>(lanes(i), hn::PromoteTo(kInts, hn::LoadU(narrow, &padded[i * kLanes])), survivors);
     }
-    for (Lanes& x : batch) start_power<kWide>(x, schedule);
+    for (Pair& pair : batch) {
+      auto& [x, y] = pair.half;
+      start_power<kWide>(x, schedule);
+      start_power<kWide>(y, schedule);
+      pair.part = pack_low(x.part, y.part);
+      pair.q_whole_low = pack_low(x.q_whole_low, y.q_whole_low);
+      pair.q_low = pack_low(x.q_low, y.q_low);
+      pair.inverse = pack_low(x.inverse, y.inverse);
+    }
 
     for (u32 left = schedule.steps; left > 0; --left) {
       (schedule.doublings >> (left - 1) & 1) != 0 ? step<kWide, true>(batch) : step<kWide, false>(batch);
     }
 
-    for (std::size_t i = 0; i < batch.size(); ++i) {
+    for (std::size_t i = 0; i * kLanes < indices.size(); ++i) {
+      Lanes& x = lanes(i);
+      x.part = bits_of(unpack_low(storage[i / 2].part, i % 2, 0));
       // As may_be_witness(), a little more generously.
-      const Int offset = times(batch[i].part - integer(kBias + 1), batch[i].inverse) + integer(2);
+      const Int offset = times(x.part - integer(kBias + 1), x.inverse) + integer(2);
       if (hn::AllFalse(kInts, hn::Eq(hn::And(offset, integer(mask & ~7U)), hn::Zero(kInts)))) continue;
-      report_lanes(batch[i], indices.subspan(i * kLanes), mask, reports);
+      report_lanes(x, indices.subspan(i * kLanes), mask, reports);
     }
   }
 }

@@ -67,10 +67,18 @@ class Chooser {
   std::set<std::string_view> proven_;
 };
 
+// One for each device, for the life of the process, so that many small calls pay for one proof.
+Chooser& chooser_of(const Device& device, const Repertoire& offer) {
+  static std::mutex mutex;
+  static std::map<std::string, Chooser> choosers;
+  const std::lock_guard lock(mutex);
+  return choosers.try_emplace(device.id + offer.identity, device).first->second;
+}
+
 class TunedSearcher : public Searcher {
  public:
-  explicit TunedSearcher(std::shared_ptr<Chooser> chooser)
-      : chooser_(std::move(chooser)), runner_(make_runner(chooser_->device())), offer_(runner_->repertoire()) {}
+  explicit TunedSearcher(const Device& device)
+      : runner_(make_runner(device)), offer_(runner_->repertoire()), chooser_(chooser_of(device, offer_)) {}
 
   Approach begin(const Task& task) override {
     task_ = task;
@@ -84,7 +92,7 @@ class TunedSearcher : public Searcher {
              std::ranges::equal(kernels_for(hi), kernels, {}, &KernelRange::name, &KernelRange::name))
         ++hi;
       const Choice choice =
-          chooser_->choose(*runner_, offer_, kernels, task.exponent, std::ldexp(task.k_count, hi - task.bit_hi));
+          chooser_.choose(*runner_, offer_, kernels, task.exponent, std::ldexp(task.k_count, hi - task.bit_hi));
       bands_.push_back({k_of(task.exponent, (u128{1} << hi) - 1), choice.setting});
 
       approach.kernel = choice.setting.kernel.name;
@@ -95,7 +103,7 @@ class TunedSearcher : public Searcher {
       lo = hi;
     }
     // Some milliseconds.
-    const Device& device = chooser_->device();
+    const Device& device = chooser_.device();
     approach.least_count = device.is_gpu ? std::uint64_t{1'500'000} * device.compute_units : 1 << 20;
     return approach;
   }
@@ -137,7 +145,7 @@ class TunedSearcher : public Searcher {
       std::vector<std::string_view> names(offer_.kernels.size());
       std::ranges::transform(offer_.kernels, names.begin(), &KernelRange::name);
       throw UsageError(
-          fmt::format("{} has no kernel '{}'; it has {}", chooser_->device().id, task_.kernel, fmt::join(names, ", ")));
+          fmt::format("{} has no kernel '{}'; it has {}", chooser_.device().id, task_.kernel, fmt::join(names, ", ")));
     }
     if (!covers(*kernel, task_.bit_lo, task_.bit_hi)) {
       throw UsageError(fmt::format("kernel {} is valid from 2^{} to 2^{}, but the job runs from 2^{} to 2^{}",
@@ -145,9 +153,9 @@ class TunedSearcher : public Searcher {
     }
   }
 
-  std::shared_ptr<Chooser> chooser_;
   std::unique_ptr<Runner> runner_;
   Repertoire offer_;
+  Chooser& chooser_;
   Task task_;
   std::vector<Band> bands_;
 };
@@ -157,9 +165,8 @@ class TunedSearcher : public Searcher {
 std::vector<std::unique_ptr<Searcher>> make_searchers(const Device& device, int threads) {
   // While one stream's host thread checks its hits, the others' launches run.
   const int count = device.backend == Backend::cpu ? threads : 3;
-  const auto chooser = std::make_shared<Chooser>(device);
   std::vector<std::unique_ptr<Searcher>> searchers(count);
-  std::ranges::generate(searchers, [&] { return std::make_unique<TunedSearcher>(chooser); });
+  std::ranges::generate(searchers, [&] { return std::make_unique<TunedSearcher>(device); });
   return searchers;
 }
 

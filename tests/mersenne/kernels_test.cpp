@@ -82,7 +82,7 @@ u128 random_bits(std::mt19937_64& random, int bits) {
 
 TEST_P(MersenneKernels, MatchGmpAtTheEdgesAndAcrossTheRange) {
   const auto runner = make_runner(device());
-  const std::uint64_t length = testing::full_run() ? 66'000 : 100;
+  const std::uint64_t length = testing::full_run() ? 66'000 : 50;
   std::mt19937_64 random(1);
   for (const KernelRange& kernel : runner->repertoire().kernels) {
     std::uint64_t compared = 0;

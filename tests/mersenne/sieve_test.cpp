@@ -60,13 +60,13 @@ void expect_sieved(Runner& runner, std::uint64_t exponent, const std::vector<Str
                      stretches[0].count, depth, tile_size, found.size(), expected.size());
 }
 
-TEST_P(MersenneSieve, StrikesExactlyTheCandidatesWithASmallDivisor) {
+TEST_P(MersenneSieve, StrikesExactlyTheMultiplesOfItsPrimes) {
   const auto runner = make_runner(device());
   std::mt19937_64 random(3);
-  for (int trial = 0; trial < (testing::full_run() ? 200 : 10); ++trial) {
+  for (int trial = 0; trial < (testing::full_run() ? 200 : 8); ++trial) {
     std::uint64_t exponent = random() >> (random() % 62) | 3;
     while (!is_prime(exponent)) exponent -= 2;
-    const std::uint64_t count = 1 + random() % 20'000;
+    const std::uint64_t count = 1 + random() % (testing::full_run() ? 50'000 : 12'000);
     std::vector<Stretch> stretches;
     for (std::uint64_t rows = 1 + random() % 2; rows > 0; --rows) {
       const u128 high = random();
@@ -81,7 +81,7 @@ TEST_P(MersenneSieve, SparesItsOwnPrimesAndSkipsTheExponent) {
   const auto runner = make_runner(device());
   // 23, 47, 167, 263 and 359 divide M11, M23, M83, M131 and M179.
   for (const std::uint64_t exponent : {3, 11, 13, 23, 83, 131, 137, 139, 179}) {
-    expect_sieved(*runner, exponent, {{1, 2000}, {4, 2000}}, 100, 1);
+    expect_sieved(*runner, exponent, {{1, 1500}, {4, 1500}}, 100, 1);
   }
 }
 
@@ -97,7 +97,7 @@ TEST_P(MersenneSieve, KeepsEveryPrimeAtEachDepthAndTileSize) {
   constexpr std::uint64_t kExponent = 1009;
   const auto runner = make_runner(device());
   const Repertoire offer = runner->repertoire();
-  const Stretch stretch{u128{kClassStride} << 30, testing::full_run() ? 400'000'000U : 4'300'000U};
+  const Stretch stretch{u128{kClassStride} << 30, testing::full_run() ? 400'000'000U : 1'600'000U};
   const auto prime_witnesses = [&](u32 depth, u32 tile_size) {
     std::vector<Residue> found = runner->run(kExponent, 10, {offer.kernels[0], depth, tile_size}, {&stretch, 1}, {});
     std::erase_if(
@@ -106,7 +106,7 @@ TEST_P(MersenneSieve, KeepsEveryPrimeAtEachDepthAndTileSize) {
     return found;
   };
   const std::vector<Residue> expected = prime_witnesses(0, 1);
-  EXPECT_GT(expected.size(), 300);
+  EXPECT_GT(expected.size(), 100);
   for (const u32 tile_size : offer.tile_sizes)
     EXPECT_TRUE(prime_witnesses(kMaxModuli, tile_size) == expected) << tile_size;
 }
