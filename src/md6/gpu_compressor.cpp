@@ -10,10 +10,10 @@ namespace tercet::md6 {
 namespace {
 
 // A file is read and copied by slices, its leaves are compressed by bundles of them, and the rest of the levels by
-// runs. The driver serves one thread at a time, so on an H200 shorter slices or runs lose a tenth of the rate or more.
-constexpr std::size_t kSliceBytes = 4 * kPieceBytes;
+// runs. On an H200, slices of 2, 4 and 8 MiB in the same total memory gave 46, 49 and 35 GB/s from a cached file.
+constexpr std::size_t kSliceBytes = 8 * kPieceBytes;
 constexpr std::size_t kBundleBytes = 4 * kSliceBytes;
-constexpr std::size_t kLongestRunBytes = 6 * kBundleBytes;
+constexpr std::size_t kLongestRunBytes = 2 * kBundleBytes;
 
 /// Up to this many nodes for each multiprocessor, the cooperative kernel ends first (H200; docs/performance.md).
 constexpr std::uint64_t kCooperativeNodes = 48;

@@ -29,8 +29,8 @@ constexpr std::uint64_t kTrialPieces = 64;
 /// Threads that are busy for less than this share of the time wait for the disk, and so would a GPU.
 constexpr double kLeastBusy = 0.7;
 
-/// Sixteen threads that read from the page cache fill the fastest bus. Each holds 28 MiB of buffers.
-constexpr int kMaxGpuWorkers = 16;
+/// So many threads that read from the page cache fill the fastest bus. Each holds 34.5 MiB of buffers.
+constexpr int kMaxGpuWorkers = 14;
 
 /// What the workers of a process share.
 struct PieceTeam {

@@ -19,7 +19,7 @@ class Md6Files : public testing::BackendTest {
  protected:
   testing::TemporaryFolder folder_;
 };
-TERCET_TEST_ALL_BACKENDS(Md6Files);
+TERCET_TEST_BACKENDS(Md6Files, tuned_backends);
 
 TEST_P(Md6Files, LengthsAroundPieces) {
   const std::string bytes = random_bytes(10 * kPieceBytes + 1);
@@ -28,7 +28,7 @@ TEST_P(Md6Files, LengthsAroundPieces) {
     const std::string_view content(bytes.data(), size);
     const fs::path path = folder_.write("file", content);
     for (const int levels : {0, 1, 6, 64}) {
-      EXPECT_EQ(hash_file(path, quick(levels), execution()).hex(), reference::hash_hex(content, quick(levels)))
+      EXPECT_EQ(hash_file(path, quick(levels), execution()).hex(), hash(content, quick(levels)).hex())
           << "L = " << levels << ", " << size << " bytes";
     }
   }

@@ -78,6 +78,7 @@ TEST_P(Md6Vectors, ShortRows) {
 
 TEST_P(Md6Vectors, MediumRows) {
   TERCET_SKIP_WITHOUT_SHARED();
+  if (device().backend == Backend::reference && !testing::full_run()) GTEST_SKIP() << "slow: set TERCET_FULL=1";
   expect_all(read_vectors(kShortVectorBytes + 1, kMediumVectorBytes));
 }
 
