@@ -61,6 +61,8 @@ HWY_INLINE Real to_real(Int x, double unit, double offset = 0) {
 }
 
 struct Lanes {
+  Lanes() {}  // an implicit constructor would lack the target's attributes, which NEON's vectors need
+
   Real value;  // x, roughly; between the halves of a step, the middle terms
   Int part;    // b + 2^31
   Real whole;  // a, between the halves
@@ -118,6 +120,8 @@ HWY_INLINE Vector doubled_if(Vector x) {
 using Packed = hn::Vec<decltype(kHalves)>;
 
 struct Pair {
+  Pair() {}
+
   std::array<Lanes, 2> half;
   Packed part, q_whole_low, q_low, inverse;
 };
@@ -148,7 +152,7 @@ HWY_INLINE void step(std::span<Pair> batch) {
     const Packed part = pair.part;
     const Packed b = doubled_if<kFirst>(part);
     const Packed n = b * part * pair.inverse;
-    const auto first_half = [&](std::size_t half) HWY_ATTR {
+    const auto first_half = [&](std::size_t half, Int& carry_bits) HWY_ATTR {
       Lanes& x = pair.half[half];
       const Real nu = unpack_low(n, half, 0x1p20) - real(0x1p20);
       const Real beta = unpack_low(part, half, 0x1p21) - real(0x1p21 + 1);
@@ -160,10 +164,13 @@ HWY_INLINE void step(std::span<Pair> batch) {
       const Real carry = kWide ? low + real(0x1.8p20 + 0.5)
                                : hn::MulAdd(beta, beta, hn::MulAdd(nu, x.n_part, real(0x1.8p22 + (kLast ? 1 : 2))));
       x.value = hn::MulAdd(doubled_if<kFirst>(x.whole), beta, hn::MulAdd(nu, x.n_multiplier, low));
-      return std::pair{bits_of(rounded), bits_of(carry)};
+      carry_bits = bits_of(carry);
+      return bits_of(rounded);
     };
-    const auto [whole0, carry0] = first_half(0);
-    const auto [whole1, carry1] = first_half(1);
+    Int carry0;
+    Int carry1;
+    const Int whole0 = first_half(0, carry0);
+    const Int whole1 = first_half(1, carry1);
     pair.part = pack_low(whole0, whole1) * (b + b) + (n * pair.q_whole_low + pack_low(carry0, carry1));
   }
   for (Pair& pair : batch) {
