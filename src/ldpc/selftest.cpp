@@ -23,7 +23,7 @@ std::string selftest(const Execution& execution) {
   constexpr auto kRuns = std::to_array<KnownRun>({
       {Rule::spa, Schedule::flooding, Precision::f32, Channel::awgn, 1.5, 43, 386, 0.1},
       {Rule::nms, Schedule::layered, Precision::f16, Channel::awgn, 1.5, 23, 223, 0.1},
-      {Rule::nms, Schedule::layered, Precision::i8, Channel::bsc, 0.07, 7, 45, 0},
+      {Rule::nms, Schedule::layered, Precision::i8, Channel::bsc, 0.07, 8, 61, 0},
   });
   constexpr std::uint64_t kFrames = 64;
 

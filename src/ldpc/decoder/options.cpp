@@ -63,12 +63,12 @@ void settle_clip(DecoderOptions& options, std::uint32_t column_degree) {
 
 float largest_in_bits(std::optional<int> bits) { return static_cast<float>((1 << (bits.value_or(1) - 1)) - 1); }
 
-/// A saturated posterior that one check opposes can settle at 127 - limit, which gives the others 127 - 2 * limit.
-/// Were that below the limit, their messages would shrink in turn, and a decoded NR frame would fall apart again.
+/// A saturated posterior that one check opposes with r can settle at 127 - r, which gives the others 127 - 2r. Were
+/// that below the limit, their messages would shrink in turn, and a decoded NR frame would fall apart again.
 float fixed_message_limit(const DecoderOptions& options) {
-  constexpr float kThirdOfPosterior = 42;
   const float limit = largest_in_bits(options.message_bits);
-  return options.schedule == Schedule::layered ? std::min(limit, kThirdOfPosterior) : limit;
+  const auto stable = static_cast<float>(std::floor(127 / (1 + 2 * options.factor.value_or(1))));
+  return options.schedule == Schedule::layered ? std::min(limit, stable) : limit;
 }
 
 }  // namespace
@@ -122,8 +122,10 @@ DecoderOptions resolve_options(const Code& code, DecoderOptions options, bool on
 }
 
 double input_steps(const DecoderOptions& options) {
-  // A corrected message must be able to outweigh an input, and a posterior needs two bits more than an input.
-  return std::min({largest_in_bits(options.llr_bits), std::ceil(0.73F * fixed_message_limit(options)), 31.0F});
+  // A corrected message must be able to outweigh an input, and a posterior needs two bits more than an input. nms
+  // needs more room: it shrinks messages at each hop along a chain of degree-2 columns, so they must start larger.
+  const float most = options.rule == Rule::nms ? 24 : 31;
+  return std::min({largest_in_bits(options.llr_bits), std::ceil(0.73F * fixed_message_limit(options)), most});
 }
 
 Arithmetic make_arithmetic(const DecoderOptions& options, std::optional<double> fitted_scale) {

@@ -73,7 +73,7 @@ std::vector<float> sampled_magnitudes(const LinkPlan& link, ChannelPoint channel
   std::vector<float> magnitudes;
   // Under block fading the sample must also hold many gains.
   const std::size_t wanted = link.symbols_per_gain > 2 ? 1 << 17 : 1 << 13;
-  for (std::uint64_t frame = 0; magnitudes.size() < wanted && frame < 1024; ++frame) {
+  for (std::uint64_t frame = 0; magnitudes.size() < wanted && frame < 256; ++frame) {
     std::vector<std::uint8_t> bits;
     for (const std::uint32_t word : stream_words(channel, RandomStream::data, frame, link.column_kinds.size())) {
       bits.push_back(word & 1);

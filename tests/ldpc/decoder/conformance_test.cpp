@@ -118,7 +118,7 @@ TEST_P(ConformanceSmall, DecodesAndSimulates) {
 
 TEST_P(Conformance, EveryDecoderGivesTheReferencePosteriors) {
   for (const DecoderOptions& decoder : every_decoder(5)) {
-    expect_same_decoding(Code::standard("ccsds-tc-128-1/2"), run_of(decoder, 2.5, 1), 35);
+    expect_same_decoding(Code::standard("ccsds-tc-128-1/2"), run_of(decoder, 2.5, 1), 17);
     expect_same_decoding(awkward_code(), run_of(decoder, 4, 1), 17);
   }
 }

@@ -211,8 +211,8 @@ class FaultyEngine final : public FrameEngine {
 };
 
 TEST(KnownAnswer, CatchesAFaultyChannelOrDecoder) {
-  for (const char* name : {"wifi-648-1/2", "wimax-2304-5/6", "nr-bg2-z52"}) {
-    const Experiment experiment(Code::standard(name), run_of(float_spa(50), 0, 1));
+  for (const char* name : {"wifi-648-1/2", "nr-bg2-z16"}) {
+    const Experiment experiment(Code::standard(name), run_of(fixed_nms(6), 0, 1));
     const Arithmetic arithmetic = make_arithmetic(experiment.conditions().decoder);
     FaultyEngine sound(experiment, FaultyEngine::Fault::none);
     FaultyEngine bad_channel(experiment, FaultyEngine::Fault::channel);

@@ -65,6 +65,7 @@ TEST(NrRateMatching, EveryLiftingSendsCodewordsWithAndWithoutFillers) {
   for (const StandardCode& entry : standard_codes()) {
     if (!entry.name.starts_with("nr-")) continue;
     ++codes;
+    if (entry.n > 6000 && !testing::full_run()) continue;
     const Code code = Code::standard(entry.name);
     for (const std::uint32_t info_bits : {entry.k, entry.k * 6 / 10 - 1}) {
       LinkPlan link;

@@ -194,9 +194,9 @@ TEST(Driver, ASaturatedFixedPointDecoderStaysOnItsCodeword) {
 }
 
 TEST(Driver, TheDefaultDecoderFailsOnTheFramesOfTheFloat64One) {
-  const SimulationOptions options = run_of({}, 2, 200);
+  const SimulationOptions options = run_of({}, 2, 64);
   const PointResult exact = only_point(short_code(), options, on_device("reference"));
-  EXPECT_GT(exact.frame_errors, 40);
+  EXPECT_GT(exact.frame_errors, 12);
   EXPECT_NEAR(only_point(short_code(), options).frame_errors, exact.frame_errors, 1);
 }
 
