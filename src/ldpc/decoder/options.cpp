@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "ldpc/decoder/reference.hpp"
@@ -135,8 +136,8 @@ Arithmetic make_arithmetic(const DecoderOptions& options, std::optional<double> 
   Arithmetic arithmetic;
   arithmetic.factor = exact(options.factor.value_or(1));
   if (options.precision == Precision::i8) {
-    arithmetic.llr_scale =
-        static_cast<float>(options.llr_scale.value_or(fitted_scale.value_or((input_steps(options) + 1) / 8)));
+    const double spanning_eight = std::bit_ceil(static_cast<unsigned>(input_steps(options)) + 1) / 8.0;
+    arithmetic.llr_scale = static_cast<float>(options.llr_scale.value_or(fitted_scale.value_or(spanning_eight)));
     arithmetic.llr_limit = largest_in_bits(options.llr_bits);
     arithmetic.known = 127;
     arithmetic.message_limit = fixed_message_limit(options);
