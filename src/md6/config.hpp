@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/kernels/prelude.h"
+#include "runtime/rounding.hpp"
 #include "tercet/md6.hpp"
 
 #include "md6/kernels/compress.h"
@@ -19,10 +20,6 @@ inline constexpr std::size_t kChainBytes = kBlockBytes - kChunkBytes;
 /// The unit of work for threads, devices and ranks: an aligned subtree of six levels.
 inline constexpr int kPieceLevels = 6;
 inline constexpr std::size_t kPieceBytes = kChunkBytes << (2 * kPieceLevels);
-
-constexpr std::uint64_t divide_up(std::uint64_t count, std::uint64_t unit) {
-  return count / unit + (count % unit != 0 ? 1 : 0);
-}
 
 /// A stretch of one level's input.
 struct Stretch {

@@ -10,6 +10,7 @@
 #include "mersenne/gimps/journal.hpp"
 #include "mersenne/numbers.hpp"
 #include "mersenne/witnesses.hpp"
+#include "runtime/rounding.hpp"
 
 namespace tercet::mersenne {
 namespace {
@@ -139,7 +140,7 @@ class RecordCheck {
   }
 
   [[nodiscard]] std::vector<Cell> class_runs() const {
-    const std::size_t step = (classes_.size() + kSpreadCells - 1) / kSpreadCells;
+    const std::size_t step = divide_up(classes_.size(), kSpreadCells);
     std::vector<Cell> runs;
     for (std::size_t index = 0; index < classes_.size(); index += step) {
       const std::uint32_t first = classes_[index];

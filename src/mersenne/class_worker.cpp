@@ -6,6 +6,7 @@
 #include "mersenne/numbers.hpp"
 #include "mersenne/reference.hpp"
 #include "mersenne/witnesses.hpp"
+#include "runtime/rounding.hpp"
 
 namespace tercet::mersenne {
 namespace {
@@ -32,7 +33,7 @@ class ClassWorker : public Worker {
                                   .kernel = order_.kernel,
                                   .k_count = static_cast<double>(size_of(order_.range))});
     const auto piece_rows = static_cast<std::uint64_t>(std::min<Uint128>(layout_->rows(), Layout::kPieceRows));
-    const std::uint64_t least = std::max<std::uint64_t>((approach_.least_count + piece_rows - 1) / piece_rows, 1);
+    const std::uint64_t least = std::max<std::uint64_t>(divide_up(approach_.least_count, piece_rows), 1);
     // A short job goes in small calls, so that checking the hits of one overlaps the search of the next.
     const bool is_short = static_cast<double>(size_of(order_.range)) < approach_.count_per_second;
     return {.least = least, .most = is_short ? least : least << 20, .seconds = 0.1};

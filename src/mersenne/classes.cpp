@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "mersenne/numbers.hpp"
+#include "runtime/rounding.hpp"
 
 namespace tercet::mersenne {
 namespace {
@@ -90,7 +91,7 @@ Layout::Layout(std::uint64_t exponent, const KRange& range, const TakenOver& tak
       classes_taken_over_(std::erase_if(classes_, [&](std::uint32_t number) { return taken_over.contains(number); })),
       origin_(range.first - class_of(range.first)),
       rows_(size_of(range) == 0 ? 0 : (range.last - origin_) / kClassCount + 1),
-      pieces_per_class_((rows_ + kPieceRows - 1) / kPieceRows) {}
+      pieces_per_class_(divide_up(rows_, kPieceRows)) {}
 
 Uint128 Layout::piece_at(const Position& position) const {
   const auto column = std::ranges::lower_bound(classes_, position.class_number);

@@ -11,6 +11,7 @@
 #include "mersenne/sieve_tables.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/gpu.hpp"
+#include "runtime/rounding.hpp"
 #include "runtime/text.hpp"
 
 namespace tercet::mersenne {
@@ -160,7 +161,7 @@ class GpuRunner : public Runner {
     stream_->zero(reports_, 0, sizeof(Report));
 
     Launch sizes{.stride = to_words(candidate_stride(pass.exponent)),
-                 .thread_words = std::min(pass.setting.tile_size, (longest + kTileUnit - 1) / kTileUnit | 1),
+                 .thread_words = std::min(pass.setting.tile_size, divide_up(longest, kTileUnit) | 1),
                  .modulus_count = useful_moduli(pass.setting.moduli, longest),
                  .shared_moduli_end = 0,
                  .filter_mask = pass.filter_mask,
@@ -178,7 +179,7 @@ class GpuRunner : public Runner {
                       {rows_, moduli_, weights_, sizes.modulus_count, phases_});
     }
     stream_->launch(pass.kernel,
-                    {.groups = (longest + tile_bits - 1) / tile_bits,
+                    {.groups = divide_up(longest, tile_bits),
                      .group_size = kGroupSize,
                      .shared_bytes = shared_bytes_for(sizes.thread_words),
                      .groups_y = row_count},
@@ -210,7 +211,7 @@ class GpuRunner : public Runner {
     }
   }
 
-  static u32 groups_for(u32 threads) { return (threads + kGroupSize - 1) / kGroupSize; }
+  static u32 groups_for(u32 threads) { return divide_up(threads, kGroupSize); }
 
   Gpu& gpu_;
   const Program& program_;

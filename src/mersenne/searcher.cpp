@@ -5,12 +5,12 @@
 #include <cmath>
 #include <map>
 #include <mutex>
-#include <set>
 #include <utility>
 
 #include "mersenne/numbers.hpp"
 #include "mersenne/tuning.hpp"
 #include "mersenne/witnesses.hpp"
+#include "runtime/proofs.hpp"
 
 namespace tercet::mersenne {
 namespace {
@@ -47,10 +47,7 @@ class Chooser {
       known.choice = measure_choice(runner, offer, kernels);
     }
     const KernelRange& kernel = known.choice.setting.kernel;
-    if (!proven_.contains(kernel.name)) {
-      prove_kernel(runner, kernel, device_.id);
-      proven_.insert(kernel.name);
-    }
+    proofs_.require(std::string(kernel.name), [&] { prove_kernel(runner, kernel, device_.id); });
     return known.choice;
   }
 
@@ -64,7 +61,7 @@ class Chooser {
   Device device_;
   std::mutex mutex_;
   std::map<std::string, Known> known_;
-  std::set<std::string_view> proven_;
+  Proofs proofs_;
 };
 
 // One for each device, for the life of the process, so that many small calls pay for one proof.

@@ -9,6 +9,7 @@
 #include "mersenne/sieve_tables.hpp"
 #include "runtime/cache.hpp"
 #include "runtime/clock.hpp"
+#include "runtime/rounding.hpp"
 #include "runtime/text.hpp"
 
 namespace tercet::mersenne {
@@ -81,7 +82,7 @@ double measure_rate(Runner& runner, const Setting& setting, int bits, double sec
   // The lowest kernels have few candidates in their level; these go over them again.
   const auto longest = static_cast<std::uint64_t>(std::min<u128>(first_k / kClassStride - 1, UINT32_MAX));
   const auto seconds_for = [&](std::uint64_t count) {
-    const std::vector<Stretch> stretches((count + longest - 1) / longest, {first_k, std::min(count, longest)});
+    const std::vector<Stretch> stretches(divide_up(count, longest), {first_k, std::min(count, longest)});
     const Stopwatch watch;
     runner.run(kYardstickExponent, kWitnessBits, setting, stretches, {});
     return watch.seconds() * static_cast<double>(count) / static_cast<double>(stretches.size() * stretches[0].count);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "runtime/gpu.hpp"
+#include "runtime/rounding.hpp"
 #include "tercet/ldpc/code.hpp"
 
 namespace tercet::ldpc {
@@ -17,7 +18,7 @@ inline Buffer upload_indices(Gpu& gpu, std::span<const std::uint32_t> indices) {
 // A grid with a work-item for each of `items` along x, and `rows` of those along y.
 inline Grid grid_of_rows(const Kernel& kernel, std::uint32_t items, std::uint32_t rows) {
   const std::uint32_t size = std::min(256U, kernel.max_group_size());
-  return {.groups = (items + size - 1) / size, .group_size = size, .groups_y = rows};
+  return {.groups = divide_up(items, size), .group_size = size, .groups_y = rows};
 }
 
 class GpuEncoder {

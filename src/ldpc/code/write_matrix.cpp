@@ -6,6 +6,7 @@
 
 #include "ldpc/code/internals.hpp"
 #include "runtime/plot.hpp"
+#include "runtime/rounding.hpp"
 #include "tercet/error.hpp"
 #include "tercet/ldpc/matrices.hpp"
 
@@ -92,8 +93,8 @@ std::string matrix_market_text(const Code& code) {
 // The ones, as one path for each shade. A cell covers `cell` x `cell` entries, and is darker the more ones it holds.
 std::string ones_svg(const Code& code, std::uint32_t cell) {
   constexpr std::array<std::string_view, 3> kOpacities{"0.45", "0.7", "1"};
-  const std::uint32_t width = (code.n() + cell - 1) / cell;
-  std::vector<std::uint32_t> counts(std::size_t{width} * ((code.m() + cell - 1) / cell));
+  const std::uint32_t width = divide_up(code.n(), cell);
+  std::vector<std::uint32_t> counts(std::size_t{width} * divide_up(code.m(), cell));
   for (std::uint32_t row = 0; row < code.m(); ++row) {
     for (const std::uint32_t column : code.row(row)) ++counts[std::size_t{row / cell} * width + column / cell];
   }
@@ -121,7 +122,7 @@ std::string matrix_text(const Code& code, MatrixFormat format) {
 std::string matrix_svg(const Code& code) {
   constexpr std::uint32_t kSide = 1000;  // pixels along the longer side, and the most cells along it
   const std::uint32_t longer = std::max(code.n(), code.m());
-  const std::uint32_t cell = (longer + kSide - 1) / kSide;
+  const std::uint32_t cell = divide_up(longer, kSide);
   const double scale = double{kSide} / longer;
   const QuasiCyclic* blocks = code.quasi_cyclic();
 

@@ -1,11 +1,8 @@
 // A device proves itself against the reference, on the job's own code and kernel, before its results count.
 #pragma once
 
-#include <mutex>
-#include <set>
-#include <string>
-
 #include "ldpc/decoder/setup.hpp"
+#include "runtime/proofs.hpp"
 
 namespace tercet::ldpc {
 
@@ -21,16 +18,12 @@ class ProvenKernels {
   /// Runs `check` unless the engine's present kernel has passed it.
   template <class Check>
   void prove(const FrameEngine& engine, const Check& check) {
-    const std::scoped_lock lock(mutex_);
-    if (is_reference_ || names_.contains(engine.kernel_name())) return;
-    check();
-    names_.insert(engine.kernel_name());
+    if (!is_reference_) proofs_.require(engine.kernel_name(), check);
   }
 
  private:
   bool is_reference_;
-  std::mutex mutex_;
-  std::set<std::string> names_;
+  Proofs proofs_;
 };
 
 }  // namespace tercet::ldpc

@@ -10,6 +10,7 @@
 
 #include "ldpc/link/modem.hpp"
 #include "ldpc/names.hpp"
+#include "runtime/rounding.hpp"
 
 namespace tercet::ldpc {
 namespace {
@@ -263,7 +264,7 @@ LinkPlan make_link_plan(const Code& code, const LinkOptions& options, const Rate
     const std::uint32_t symbol_bits = bits_per_symbol(options.modulation);
     const std::uint32_t axes = symbol_bits / plan.constellation.bits;
     const std::uint32_t transmission_bits = options.sent_bits.value_or(1);
-    const std::uint32_t symbols = (transmission_bits + symbol_bits - 1) / symbol_bits;
+    const std::uint32_t symbols = divide_up(transmission_bits, symbol_bits);
     plan.slot_columns = modulated_slots(sent, transmission_bits, symbol_bits, axes);
     plan.symbols_per_gain = axes * (options.fading_block == 0 ? symbols : std::min(options.fading_block, kMaxSentBits));
   }

@@ -11,6 +11,7 @@
 
 #include "ldpc/decoder/backend.hpp"
 #include "runtime/gpu.hpp"
+#include "runtime/rounding.hpp"
 
 namespace tercet::ldpc::gpu {
 
@@ -61,7 +62,7 @@ std::optional<Plan> dvb_plan(const Setup& setup, const Hardware& hardware);
 
 // For the planners.
 
-inline std::uint32_t ceil_div(std::uint64_t a, std::uint64_t b) { return static_cast<std::uint32_t>((a + b - 1) / b); }
+inline std::uint32_t ceil_div(std::uint64_t a, std::uint64_t b) { return static_cast<std::uint32_t>(divide_up(a, b)); }
 inline std::uint32_t round_up(std::uint32_t a, std::uint32_t b) { return ceil_div(a, b) * b; }
 
 /// The registers that a thread may have when so many groups of this size share a multiprocessor.

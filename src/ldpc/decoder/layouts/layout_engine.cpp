@@ -6,6 +6,7 @@
 #include "ldpc/decoder/layouts/kernels/layouts.cl.hpp"
 #include "ldpc/link/channel_settings.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/rounding.hpp"
 
 namespace tercet::ldpc {
 namespace {
@@ -227,8 +228,7 @@ class LayoutEngine final : public FrameEngine {
 Grid paper_grid(std::uint32_t nodes, std::uint32_t items_per_node, std::uint32_t max_group_size) {
   const std::uint32_t width = std::min(items_per_node, max_group_size);
   const std::uint32_t nodes_per_group = std::min(nodes, max_group_size / width);
-  return {
-      .groups = (nodes + nodes_per_group - 1) / nodes_per_group, .group_size = width, .group_size_y = nodes_per_group};
+  return {.groups = divide_up(nodes, nodes_per_group), .group_size = width, .group_size_y = nodes_per_group};
 }
 
 FrameEngines make_layout_engines(const std::shared_ptr<const Setup>& setup, const Device& device) {
