@@ -24,7 +24,7 @@ void print_measurement(const Measurement& row, bool json) {
 }
 
 std::vector<Device> devices_to_measure(const CommonOptions& options) {
-  if (!options.device.empty()) return select_devices(make_execution(options));
+  if (!options.device.empty()) return devices_in_turn(options);
   std::vector<Device> chosen = devices();
   std::erase_if(chosen, [](const Device& device) { return device.backend != Backend::cpu && !device.is_gpu; });
   return chosen;

@@ -37,7 +37,7 @@ void add_selftest_command(Command& root, const std::vector<Engine>& engines) {
   command.examples({"tercet selftest", "tercet selftest --device cuda"});
   command.action([options, &engines] {
     bool passed = true;
-    for (const Device& device : options->device.empty() ? devices() : select_devices(make_execution(*options))) {
+    for (const Device& device : options->device.empty() ? devices() : devices_in_turn(*options)) {
       for (const Engine& engine : engines) {
         if (engine.selftest) passed = passes_selftest(engine, device, *options) && passed;
       }

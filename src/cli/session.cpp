@@ -94,6 +94,16 @@ Execution make_execution(const CommonOptions& options, ShowProgress show) {
   return execution;
 }
 
+std::vector<Device> devices_in_turn(const CommonOptions& options) {
+  Execution execution = make_execution(options);
+  std::vector<Device> found;
+  for (const std::string_view item : split(options.device, ',')) {
+    execution.device = item;
+    for (const Device& device : select_devices(execution)) found.push_back(device);
+  }
+  return found;
+}
+
 std::stop_token stop_on_signals() { return catch_stop_signals(); }
 
 int interrupted_status() { return 128 + caught_stop_signal(); }

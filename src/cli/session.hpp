@@ -28,6 +28,9 @@ enum class ShowProgress : std::uint8_t { never, on_terminal, always };
 /// ETA, unless --quiet.
 Execution make_execution(const CommonOptions& options, ShowProgress show = ShowProgress::on_terminal);
 
+/// The devices of --device, for a command that takes them in turn: a card named under both CUDA and OpenCL comes twice.
+std::vector<Device> devices_in_turn(const CommonOptions& options);
+
 /// From now on the first SIGINT, SIGTERM or SIGHUP requests a stop through this token, and a second one ends the
 /// process. Put it in Execution::stop. A Cancelled that reaches main() gives exit status 128 + the signal.
 std::stop_token stop_on_signals();

@@ -57,7 +57,7 @@ using WorkerFactory = std::function<Workers(const Device& device, int threads)>;
 
 /// How another MPI rank builds the same workers: it looks up `kind` among its RemoteKinds and gives it the set-up.
 struct RemotePlan {
-  std::string kind;  ///< Empty keeps the crew on this process: for a pipe, say, or data in memory.
+  std::string kind;              ///< Empty keeps the crew on this process: for a pipe, say, or data in memory.
   std::function<Bytes()> setup;  ///< Called only when there are other ranks.
 };
 

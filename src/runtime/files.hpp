@@ -27,7 +27,8 @@ class Descriptor {
   int number_;
 };
 
-/// Reads to the end, whatever size the file claims. Throws InputError past `max_bytes`, at once where the size is known.
+/// Reads to the end, whatever size the file claims. Throws InputError past `max_bytes`, at once where the size is
+/// known.
 std::string read_file(const std::filesystem::path& path, std::uint64_t max_bytes);
 /// The same, but nothing if there is no such file.
 std::optional<std::string> read_file_if_present(const std::filesystem::path& path, std::uint64_t max_bytes);

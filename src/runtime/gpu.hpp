@@ -104,8 +104,8 @@ class Stream {
 };
 
 struct GpuTraits {
-  std::string driver;               ///< "CUDA 13.0", or the OpenCL driver's version.
-  int compute_capability = 0;       ///< 90 for sm_90, under OpenCL too; 0 for other vendors.
+  std::string driver;          ///< "CUDA 13.0", or the OpenCL driver's version.
+  int compute_capability = 0;  ///< 90 for sm_90, under OpenCL too; 0 for other vendors.
   std::uint32_t max_group_size = 0;
   std::size_t max_shared_bytes = 0;  ///< For one group.
   std::size_t max_buffer_bytes = 0;

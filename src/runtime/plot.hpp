@@ -11,8 +11,8 @@ namespace tercet {
 
 struct PlotAxis {
   std::string label;
-  bool logarithmic = false;  ///< Points at or below 0 are then left out.
-  std::optional<double> low;   ///< Default: from the series that are not guides.
+  bool logarithmic = false;   ///< Points at or below 0 are then left out.
+  std::optional<double> low;  ///< Default: from the series that are not guides.
   std::optional<double> high;
 };
 

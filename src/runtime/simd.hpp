@@ -47,7 +47,7 @@ Function* for_simd_target(Function* portable, std::type_identity_t<Function>* ne
   return portable;
 }
 
-#define TERCET_SIMD_DISPATCH(function)                                                                     \
+#define TERCET_SIMD_DISPATCH(function)                                                                           \
   ::tercet::for_simd_target(HWY_CHOOSE_FALLBACK(function), HWY_CHOOSE_NEON(function), HWY_CHOOSE_AVX2(function), \
                             HWY_CHOOSE_AVX3(function))
 

@@ -16,6 +16,7 @@ void add_mersenne_selftest(Command& parent) {
   Command command = parent.add_command("selftest", "Check a device on known factors (also -st)");
   const auto common = std::make_shared<CommonOptions>();
   add_mersenne_device_options(command, *common);
+  command.examples({"tercet mersenne selftest --device cuda", "tercet mersenne -st -d 0"});
   command.action([common] {
     Execution execution = mersenne_execution(*common);
     for (const Device& device : select_devices(execution)) {

@@ -45,8 +45,8 @@ enum class ColumnKind : std::uint8_t {
 };
 
 struct Constellation {
-  std::uint32_t bits = 1;        ///< 1 to 5.
-  std::uint32_t dimensions = 1;  ///< 1 or 2.
+  std::uint32_t bits = 1;            ///< 1 to 5.
+  std::uint32_t dimensions = 1;      ///< 1 or 2.
   std::vector<float> points{1, -1};  ///< Always these two where bits == 1.
 };
 

@@ -193,11 +193,11 @@ DEVICE_FN u32 global_id(void) { return group_id() * group_size() + local_id(); }
 DEVICE_FN u32 trailing_zeros32(u32 x) { return 31 - leading_zeros32(x & (0 - x)); }
 
 #if TERCET_SM
-#define TERCET_SPECIAL_FUNCTION(name, instruction, opencl, host)           \
-  DEVICE_FN float name(float x) {                                          \
-    float y;                                                               \
-    asm(instruction ".approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));         \
-    return y;                                                              \
+#define TERCET_SPECIAL_FUNCTION(name, instruction, opencl, host)   \
+  DEVICE_FN float name(float x) {                                  \
+    float y;                                                       \
+    asm(instruction ".approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x)); \
+    return y;                                                      \
   }
 #elif TERCET_OPENCL
 #define TERCET_SPECIAL_FUNCTION(name, instruction, opencl, host) \

@@ -47,7 +47,8 @@ typedef struct {
 // Words 4 * block .. 4 * block + 3 of a stream: Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
 DEVICE_FN RandomWords random_words(u32 key0, u32 key1, u32 stream, u64 unit, u32 block) {
   RandomWords state = {block, stream, (u32)unit, (u32)(unit >> 32)};
-  UNROLL for (int turn = 0; turn < 10; ++turn) {
+  UNROLL
+  for (int turn = 0; turn < 10; ++turn) {
     const u64 product_x = (u64)state.x * 0xD2511F53U;
     const u64 product_z = (u64)state.z * 0xCD9E8D57U;
     state.x = (u32)(product_z >> 32) ^ state.y ^ key0;
