@@ -5,9 +5,21 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <atomic>
+
 #include "runtime/clock.hpp"
 
 namespace tercet {
+namespace {
+
+// oneTBB orders a task after its spawning and before its join, but inside a library that ThreadSanitizer cannot see.
+// This states the same order where it can.
+void mark_hand_over() {
+  static std::atomic<unsigned> hand_overs;
+  ++hand_overs;
+}
+
+}  // namespace
 
 Team::Team(const Execution& execution, const Workload& workload, WorkerFactory make_workers)
     : factory_(std::move(make_workers)), devices_(select_devices(execution, workload)) {
@@ -65,9 +77,14 @@ void Team::work_on_cpu_threads(const std::vector<std::size_t>& slots, std::strin
   if (count > tbb::info::default_concurrency()) {
     more_than_the_hardware.emplace(tbb::global_control::max_allowed_parallelism, count);
   }
-  tbb::task_arena(count).execute([&] {
-    tbb::parallel_for(0, count, [&](int index) { work(slots[index], task, dispenser); }, tbb::simple_partitioner());
-  });
+  const auto work_in_slot = [&](int index) {
+    mark_hand_over();
+    work(slots[index], task, dispenser);
+    mark_hand_over();
+  };
+  mark_hand_over();
+  tbb::task_arena(count).execute([&] { tbb::parallel_for(0, count, work_in_slot, tbb::simple_partitioner()); });
+  mark_hand_over();
 }
 
 }  // namespace tercet
