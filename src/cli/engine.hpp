@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "runtime/crew.hpp"
+#include "runtime/pool.hpp"
 #include "tercet/device.hpp"
 
 namespace tercet::cli {
@@ -38,7 +38,7 @@ struct Engine {
   /// or throws.
   std::function<std::string(const Execution& execution)> selftest;
 
-  /// What MPI ranks other than 0 need to join this engine's crews.
+  /// What MPI ranks other than 0 need to join this engine's pools.
   std::vector<RemoteKind> remote_kinds;
 
   /// Optional: rewrites the arguments after NAME before they are parsed, to accept another tool's spelling.

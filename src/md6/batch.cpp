@@ -82,7 +82,7 @@ class BatchPlanner {
 };
 
 /// Such a message is shared among the workers instead.
-bool needs_own_crew(const Config& config, Message message) {
+bool needs_own_pool(const Config& config, Message message) {
   return config.levels > 0 && message.bit_count() > 4 * kPieceBytes * 8;
 }
 
@@ -92,7 +92,7 @@ class BatchWorker final : public Worker {
   BatchWorker(const Config& config, std::span<const Message> messages, std::span<Digest> digests, Device device)
       : config_(config), messages_(messages), digests_(digests), device_(std::move(device)) {}
 
-  Appetite begin(std::string_view /*task*/) override {
+  Grain begin(std::string_view /*task*/) override {
     compressor_ = make_compressor(device_);
     const std::uint64_t most = compressor_->capacity() / kBlockBytes;
     return {.least = runs_kernels(device_) ? most / 8 : 8, .most = most, .seconds = 0.005};
@@ -102,7 +102,7 @@ class BatchWorker final : public Worker {
     std::vector<Message> small;
     std::uint64_t byte_count = 0;
     for (const Message& message : messages_.subspan(pieces.first, pieces.size())) {
-      small.push_back(needs_own_crew(config_, message) ? Message() : message);
+      small.push_back(needs_own_pool(config_, message) ? Message() : message);
       byte_count += small.back().bit_count() / 8;
     }
     std::ranges::copy(hash_together(config_, small, *compressor_), &digests_[pieces.first]);
@@ -151,7 +151,7 @@ std::vector<Digest> hash_batch(std::span<const Message> messages, const Paramete
   std::uint64_t work_bytes = 0;
   for (const Message& message : messages) {
     total_bytes += message.bit_count() / 8;
-    if (!needs_own_crew(config, message)) work_bytes += message.bit_count() / 8 + kBlockBytes / 2;
+    if (!needs_own_pool(config, message)) work_bytes += message.bit_count() / 8 + kBlockBytes / 2;
   }
   Job job(config, execution, home_device(execution), total_bytes);
   std::vector<Digest> digests(messages.size());
@@ -160,16 +160,16 @@ std::vector<Digest> hash_batch(std::span<const Message> messages, const Paramete
     for (auto& worker : workers) worker = std::make_unique<BatchWorker>(config, messages, digests, device);
     return workers;
   };
-  const CrewPlan plan{.make_workers = make_workers,
+  const PoolPlan plan{.make_workers = make_workers,
                       .workload = workload_of(config, static_cast<double>(work_bytes), thread_count(execution))};
-  const Outcome outcome = Crew(execution, plan).run({}, {0, messages.size()}, [&](const PieceResult& result) {
+  const Outcome outcome = WorkerPool(execution, plan).run({}, {0, messages.size()}, [&](const PieceResult& result) {
     job.advance(Unpacker(result.bytes).next<std::uint64_t>());
     return true;
   });
   if (outcome == Outcome::cancelled) throw Cancelled();
 
   for (std::size_t i = 0; i < messages.size(); ++i) {
-    if (needs_own_crew(config, messages[i])) digests[i] = job.hash(messages[i]);
+    if (needs_own_pool(config, messages[i])) digests[i] = job.hash(messages[i]);
   }
   return digests;
 }

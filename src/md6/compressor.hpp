@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "md6/config.hpp"
-#include "runtime/crew.hpp"
+#include "runtime/pool.hpp"
 
 namespace tercet::md6 {
 

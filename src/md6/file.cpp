@@ -29,7 +29,7 @@ class ReadingTurns {
       throw Error(file_.path().string() + ": a device failed, and a pipe cannot be read again");
     if (ended_) return {};
     lock.unlock();
-    const std::size_t count = file_.read(buffer, stop);  // an exception makes the Crew stop those who wait
+    const std::size_t count = file_.read(buffer, stop);  // an exception makes the pool stop those who wait
     lock.lock();
     next_offset_ += count;
     ended_ = count < buffer.size();

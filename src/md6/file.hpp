@@ -1,7 +1,7 @@
 // One file, pipe or device.
 #pragma once
 
-#include "runtime/crew.hpp"
+#include "runtime/pool.hpp"
 
 namespace tercet::md6 {
 

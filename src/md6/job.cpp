@@ -44,7 +44,7 @@ class PieceWorker final : public Worker {
   PieceWorker(std::shared_ptr<PieceTeam> team, Device device, int threads, int index)
       : team_(std::move(team)), device_(std::move(device)), threads_(threads), index_(index) {}
 
-  Appetite begin(std::string_view task) override {
+  Grain begin(std::string_view task) override {
     compressor_ = make_compressor(device_);
     const std::uint64_t slice = compressor_->capacity() / kPieceBytes;
     if (!team_->source.seekable) return {.least = slice, .most = slice};
@@ -179,13 +179,13 @@ std::uint64_t Job::add_pieces(Tree& tree, PieceRange pieces, const PieceSource& 
   const bool is_ours_to_choose =
       equal_ignoring_case(trim(execution.device), "auto") && Cluster::of_this_thread() == nullptr;
   if (!is_ours_to_choose || !source.seekable || pieces.size() < 8 * trial.size())
-    return run_crew(tree, pieces, source, execution, workload);
+    return run_pool(tree, pieces, source, execution, workload);
 
   // Cores and disks differ too much for a forecast, so the CPU is timed on the start of a long message.
   execution.device = "cpu";
   const Stopwatch wall;
   const std::clock_t start = std::clock();
-  const std::uint64_t added = run_crew(tree, trial, source, execution, workload);
+  const std::uint64_t added = run_pool(tree, trial, source, execution, workload);
   if (added < trial.size() * kPieceBytes) return added;
   const double busy_cores = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / wall.seconds();
   const PieceRange rest{trial.end, pieces.end};
@@ -197,15 +197,15 @@ std::uint64_t Job::add_pieces(Tree& tree, PieceRange pieces, const PieceSource& 
     if (quickest.is_gpu) execution.device = "cpu," + quickest.id;
   }
   if (execution.device == "cpu") execution.on_message = nullptr;  // nothing new to tell
-  return added + run_crew(tree, rest, source, execution, workload);
+  return added + run_pool(tree, rest, source, execution, workload);
 }
 
-std::uint64_t Job::run_crew(Tree& tree, PieceRange pieces, const PieceSource& source, const Execution& execution,
+std::uint64_t Job::run_pool(Tree& tree, PieceRange pieces, const PieceSource& source, const Execution& execution,
                             const Workload& workload) {
-  const CrewPlan plan{.make_workers = piece_workers(config_, source), .workload = workload, .remote = source.remote};
-  had_crew_ = true;
+  const PoolPlan plan{.make_workers = piece_workers(config_, source), .workload = workload, .remote = source.remote};
+  had_pool_ = true;
   std::uint64_t added = 0;
-  const Outcome outcome = Crew(execution, plan).run(pack(pieces.size()), pieces, [&](const PieceResult& result) {
+  const Outcome outcome = WorkerPool(execution, plan).run(pack(pieces.size()), pieces, [&](const PieceResult& result) {
     const auto byte_count = Unpacker(result.bytes).next<std::uint64_t>();
     tree.add_pieces(result.bytes.substr(sizeof byte_count), *home_);
     added += byte_count;
@@ -225,7 +225,7 @@ void Job::advance(std::uint64_t byte_count) {
 }
 
 void Job::announce_home() const {
-  if (!had_crew_ && execution_.on_message)
+  if (!had_pool_ && execution_.on_message)
     execution_.say(Severity::detail, "using " + home_device_.id + ": " + home_device_.name);
 }
 

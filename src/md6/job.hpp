@@ -1,4 +1,4 @@
-// One call of the library: the top of the tree on the calling thread, and the pieces below it on a Crew.
+// One call of the library: the top of the tree on the calling thread, and the pieces below it on a pool.
 #pragma once
 
 #include <functional>
@@ -6,7 +6,7 @@
 
 #include "md6/tree.hpp"
 #include "runtime/clock.hpp"
-#include "runtime/crew.hpp"
+#include "runtime/pool.hpp"
 
 namespace tercet::md6 {
 
@@ -54,11 +54,11 @@ class Job {
 
   /// Reports progress, and throws Cancelled on request.
   void advance(std::uint64_t byte_count);
-  /// Tells the user of the home device, unless a Crew has told of its own.
+  /// Tells the user of the home device, unless a pool has told of its own.
   void announce_home() const;
 
  private:
-  std::uint64_t run_crew(Tree& tree, PieceRange pieces, const PieceSource& source, const Execution& execution,
+  std::uint64_t run_pool(Tree& tree, PieceRange pieces, const PieceSource& source, const Execution& execution,
                          const Workload& workload);
 
   Config config_;
@@ -67,7 +67,7 @@ class Job {
   std::shared_ptr<Compressor> home_;
   Progress progress_;
   Stopwatch stopwatch_;
-  bool had_crew_ = false;
+  bool had_pool_ = false;
 };
 
 }  // namespace tercet::md6

@@ -26,7 +26,7 @@ class SmallFileWorker final : public Worker {
   SmallFileWorker(const Config& config, Paths paths, Device device)
       : config_(config), paths_(paths), device_(std::move(device)) {}
 
-  Appetite begin(std::string_view /*task*/) override {
+  Grain begin(std::string_view /*task*/) override {
     if (!compressor_) compressor_ = make_compressor(device_);
     return {.least = 1, .most = 256, .seconds = 0.002};
   }
@@ -103,7 +103,7 @@ class FileSequence {
         }
       };
       const Outcome outcome =
-          Crew(at_home, {.make_workers = make_workers}).run({}, {first, end}, [&](const PieceResult& result) {
+          WorkerPool(at_home, {.make_workers = make_workers}).run({}, {first, end}, [&](const PieceResult& result) {
             for (const SmallFile& file : Unpacker(result.bytes).next<std::vector<SmallFile>>()) {
               window.push_back(file);
               done_bytes_ += static_cast<double>(file.byte_count);

@@ -18,7 +18,7 @@ constexpr std::size_t kCopiedRunBytes = kRunBytes / 4;
 /// The chunks of the runs of a section are gathered on the card, and go through the narrow levels together.
 constexpr std::size_t kGatheredBytes = std::size_t{64} << 20;
 
-/// No Crew: nothing here waits for the host, whose threads take longer to wake than the narrow levels take to run.
+/// No pool: nothing here waits for the host, whose threads take longer to wake than the narrow levels take to run.
 class ResidentHash {
  public:
   ResidentHash(Job& job, const Device& device, const Buffer& memory, bool aligned)

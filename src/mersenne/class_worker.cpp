@@ -23,7 +23,7 @@ class ClassWorker : public Worker {
  public:
   explicit ClassWorker(std::unique_ptr<Searcher> searcher) : searcher_(std::move(searcher)) {}
 
-  Appetite begin(std::string_view task) override {
+  Grain begin(std::string_view task) override {
     order_.read(task);
     layout_ = std::make_unique<Layout>(order_.exponent, order_.range, order_.taken_over);
     approach_ = searcher_->begin({.exponent = order_.exponent,

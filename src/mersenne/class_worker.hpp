@@ -1,4 +1,4 @@
-// The crew's worker: has a back end search some pieces of a job, and re-checks every hit before it leaves the thread.
+// The pool's worker: has a back end search some pieces of a job, and re-checks every hit before it leaves the thread.
 #pragma once
 
 #include <functional>
@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "mersenne/classes.hpp"
-#include "runtime/crew.hpp"
+#include "runtime/pool.hpp"
 
 namespace tercet::mersenne {
 
@@ -16,7 +16,7 @@ struct Order {
   std::uint64_t exponent = 0;
   KRange range;
   TakenOver taken_over;
-  Uint128 first_piece = 0;  ///< The crew's piece 0. It counts in 64 bits, and the largest jobs need more.
+  Uint128 first_piece = 0;  ///< The pool's piece 0. It counts in 64 bits, and the largest jobs need more.
   int witness_bits = 0;     ///< 0: no audit.
   std::string kernel;
 

@@ -39,7 +39,7 @@ class Search::Run {
                         state_.witness_bits, plan_.kernel};
       const auto count = static_cast<std::uint64_t>(std::min(end_ - next_, kMostPiecesPerTask));
       const auto combiner = [this](const PieceResult& result) { return combine(result); };
-      if (search_.crew_.run(order.to_bytes(), {0, count}, combiner) == Outcome::cancelled) return next_ >= end_;
+      if (search_.pool_.run(order.to_bytes(), {0, count}, combiner) == Outcome::cancelled) return next_ >= end_;
     }
     state_.next = layout_.start_of(next_);
     return true;
@@ -85,7 +85,7 @@ class Search::Run {
     std::size_t count = 0;
     for (const Uint128 k : findings.witnesses) count += is_before_end(k) && state_.witnesses.insert(k).second ? 1 : 0;
     watch(device_watches_.try_emplace(device, job_mean_).first->second, count, mean, device);
-    watch(whole_watch_, count, mean, search_.crew_.description());
+    watch(whole_watch_, count, mean, search_.pool_.description());
   }
 
   bool combine(const PieceResult& result) {
@@ -184,7 +184,7 @@ Workload search_workload(double k_count) {
 
 Search::Search(const Execution& execution, const Workload& workload, SearcherFactory make)
     : execution_(execution),
-      crew_(execution_, {.make_workers = class_workers(std::move(make)),
+      pool_(execution_, {.make_workers = class_workers(std::move(make)),
                          .workload = workload,
                          .remote = {remote_class_workers().kind, [] { return Bytes(); }}}) {}
 
@@ -199,7 +199,7 @@ Result Search::result_of(const SearchState& state) const {
                     .end_class = state.next.class_number,
                     .witnesses = {state.witnesses.begin(), state.witnesses.end()}},
           .kernel = state.kernel,
-          .device = crew_.description(),
+          .device = pool_.description(),
           .seconds = state.seconds};
 }
 

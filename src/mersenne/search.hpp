@@ -1,4 +1,4 @@
-// Runs jobs on a crew: hands out their pieces, gathers factors and witnesses in order, and watches the devices.
+// Runs jobs on a pool: hands out their pieces, gathers factors and witnesses in order, and watches the devices.
 #pragma once
 
 #include <functional>
@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "mersenne/class_worker.hpp"
-#include "runtime/crew.hpp"
+#include "runtime/pool.hpp"
 #include "tercet/mersenne.hpp"
 
 namespace tercet::mersenne {
@@ -64,7 +64,7 @@ class Search {
   class Run;
 
   Execution execution_;
-  Crew crew_;
+  WorkerPool pool_;
   std::set<std::string> told_;  // the approaches that the user has been told of
 };
 

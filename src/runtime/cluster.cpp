@@ -8,7 +8,7 @@
 #include <list>
 #include <thread>
 
-#include "runtime/crew/protocol.hpp"
+#include "runtime/pool/protocol.hpp"
 #include "runtime/shared_library.hpp"
 #include "runtime/text.hpp"
 

@@ -1,10 +1,10 @@
-// The processes that mpirun or srun started together. Rank 0 runs the program; the others serve its crews.
+// The processes that mpirun or srun started together. Rank 0 runs the program; the others serve its pools.
 #pragma once
 
 #include <memory>
 #include <optional>
 
-#include "runtime/crew.hpp"
+#include "runtime/pool.hpp"
 
 namespace tercet {
 
@@ -14,7 +14,7 @@ struct Message {
   Bytes bytes;
 };
 
-/// Only the thread that joined may use it. Crews made on that thread of rank 0 spread over all ranks.
+/// Only the thread that joined may use it. Pools made on that thread of rank 0 spread over all ranks.
 class Cluster {
  public:
   /// Loads Open MPI and joins the other ranks. Null, at no cost, unless a launcher started several.
@@ -31,7 +31,7 @@ class Cluster {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
 
-  /// For ranks other than 0: works for rank 0's crews until it leaves.
+  /// For ranks other than 0: works for rank 0's pools until it leaves.
   void serve(const std::vector<RemoteKind>& kinds);
 
   /// Never waits for the receiver. Messages between two ranks arrive in order.

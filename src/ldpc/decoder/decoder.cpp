@@ -1,4 +1,4 @@
-// The batch decoder: frames are the crew's pieces, and each worker writes its results straight to the caller's memory.
+// The batch decoder: frames are the pool's pieces, and each worker writes its results straight to the caller's memory.
 #include "tercet/ldpc/decoder.hpp"
 
 #include <fmt/core.h>
@@ -11,8 +11,8 @@
 
 #include "ldpc/decoder/known_answer.hpp"
 #include "runtime/clock.hpp"
-#include "runtime/crew.hpp"
 #include "runtime/gpu.hpp"
+#include "runtime/pool.hpp"
 
 namespace tercet::ldpc {
 namespace {
@@ -46,7 +46,7 @@ class DecodeWorker final : public Worker {
         proven_(std::move(proven)),
         batch_(batch) {}
 
-  Appetite begin(std::string_view /*task*/) override {
+  Grain begin(std::string_view /*task*/) override {
     prove();
     const std::uint64_t most = std::max<std::uint64_t>(kMostLlrsInAPiece / setup_->graph.n(), 64);
     return {.least = std::min<std::uint64_t>(engine_->batch_sizes().least, most), .most = most};
@@ -90,7 +90,7 @@ struct Decoder::State {
   DecoderOptions options;
   Execution execution;
   Batch batch;
-  std::unique_ptr<Crew> crew;
+  std::unique_ptr<WorkerPool> pool;
   std::map<std::string, std::unique_ptr<DecodeWorker>> cuda_workers;
   bool sign_checked = false;
 
@@ -135,7 +135,7 @@ struct Decoder::State {
   }
 
   /// The first batch chooses the devices, which then stay, and with them the bits that given LLRs decode to.
-  void hire_crew(std::size_t frames) {
+  void start_pool(std::size_t frames) {
     Workload workload = forecast(code, options, static_cast<double>(frames));
     workload.gpu_seconds += static_cast<double>(batch.llrs.size_bytes()) / kHostBytesPerSecond;
     const auto setup =
@@ -148,8 +148,8 @@ struct Decoder::State {
       }
       return workers;
     };
-    crew =
-        std::make_unique<Crew>(execution, CrewPlan{.make_workers = make_workers, .workload = workload, .remote = {}});
+    pool = std::make_unique<WorkerPool>(execution,
+                                        PoolPlan{.make_workers = make_workers, .workload = workload, .remote = {}});
     execution.say(Severity::detail, describe(setup->options));
     if (setup->options.precision == Precision::i8) warn_of_clipping(make_arithmetic(setup->options));
   }
@@ -157,7 +157,7 @@ struct Decoder::State {
 
 Decoder::Decoder(const Code& code, const DecoderOptions& options, const Execution& execution)
     : state_(new State{
-          .code = code, .options = options, .execution = execution, .batch = {}, .crew = {}, .cuda_workers = {}}) {
+          .code = code, .options = options, .execution = execution, .batch = {}, .pool = {}, .cuda_workers = {}}) {
   resolve_options(code, options, false);
   check_device_text(execution.device);
 }
@@ -172,9 +172,9 @@ void Decoder::decode(std::span<const float> llrs, const DecodeOutput& output) {
   const std::size_t frames = state_->take(llrs, output);
   if (frames == 0) return;
   state_->check_values(llrs);
-  if (!state_->crew) state_->hire_crew(frames);
+  if (!state_->pool) state_->start_pool(frames);
   const Stopwatch watch;
-  const Outcome outcome = state_->crew->run("", {.first = 0, .end = frames}, [&](const PieceResult& result) {
+  const Outcome outcome = state_->pool->run("", {.first = 0, .end = frames}, [&](const PieceResult& result) {
     state_->execution.report({.done = static_cast<double>(result.pieces.end),
                               .total = static_cast<double>(frames),
                               .unit = "frames",

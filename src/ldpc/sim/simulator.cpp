@@ -101,9 +101,9 @@ PointResult Simulator::run(double value, const StopRule& stop) {
   PointResult& point = point_at(value);
   point.ended_by = ending_of(point, stop);
   if (point.ended_by == Ending::running) {
-    if (!crew_) {
-      crew_ = std::make_unique<Crew>(execution_,
-                                     simulation_plan(experiment_, results_.seeds[0], expected_frames_, workload_));
+    if (!pool_) {
+      pool_ = std::make_unique<WorkerPool>(
+          execution_, simulation_plan(experiment_, results_.seeds[0], expected_frames_, workload_));
     }
     const Bytes task = pack(experiment_.point(point.value));
     unsaved_ = true;
@@ -134,7 +134,7 @@ std::optional<std::uint64_t> Simulator::advance(PointResult& point, const Bytes&
   std::optional<std::uint64_t> cut;
   Stopwatch lap;
   Stopwatch since_report;
-  const Outcome outcome = crew_->run(task, {.first = point.frames, .end = end}, [&](const PieceResult& result) {
+  const Outcome outcome = pool_->run(task, {.first = point.frames, .end = end}, [&](const PieceResult& result) {
     auto [part, kernel] = unpack_range(result.bytes, results_.seeds[0]);
     const std::string kernel_note = fmt::format("{} runs the kernel \"{}\"", result.device, kernel);
     if (kernels_named_.insert(kernel_note).second) execution_.say(Severity::detail, kernel_note);
@@ -151,7 +151,7 @@ std::optional<std::uint64_t> Simulator::advance(PointResult& point, const Bytes&
       const double share = std::min(*part.decoder_seconds / part.seconds, 1.0);
       point.decoder_seconds = point.decoder_seconds.value_or(0) + seconds * share;
     }
-    part.device = crew_->description();
+    part.device = pool_->description();
     add_counts(point, part);
     unsaved_ = true;
     point.ended_by = ending_of(point, stop);

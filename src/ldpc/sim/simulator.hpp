@@ -5,7 +5,7 @@
 
 #include "ldpc/decoder/setup.hpp"
 #include "runtime/clock.hpp"
-#include "runtime/crew.hpp"
+#include "runtime/pool.hpp"
 
 namespace tercet::ldpc {
 
@@ -48,7 +48,7 @@ class Simulator {
   Experiment experiment_;
   Results results_;  ///< With the file's other points.
   std::vector<std::size_t> asked_;
-  std::unique_ptr<Crew> crew_;
+  std::unique_ptr<WorkerPool> pool_;
   std::set<std::string> kernels_named_;
   Stopwatch since_save_;
   double save_interval_ = 0;

@@ -40,7 +40,7 @@ class SimulationWorker final : public Worker {
   SimulationWorker(Experiment experiment, std::unique_ptr<FrameEngine> engine, std::shared_ptr<ProvenKernels> proven)
       : experiment_(std::move(experiment)), engine_(std::move(engine)), proven_(std::move(proven)) {}
 
-  Appetite begin(std::string_view task) override {
+  Grain begin(std::string_view task) override {
     unpack(task, point_);
     prove();
     const BatchSizes sizes = engine_->batch_sizes();
@@ -92,7 +92,7 @@ auto with_shared_options(SimulationOptions& options, const Action& action) {
 
 }  // namespace
 
-CrewPlan simulation_plan(const Experiment& experiment, std::uint64_t seed, double expected_frames,
+PoolPlan simulation_plan(const Experiment& experiment, std::uint64_t seed, double expected_frames,
                          const Workload& workload) {
   const auto setup = [experiment, seed, expected_frames] {
     const Conditions& conditions = experiment.conditions();

@@ -1,16 +1,16 @@
-// A simulation's side of a crew. A task is a Point, and piece i is its frame i.
+// A simulation's side of a pool. A task is a Point, and piece i is its frame i.
 #pragma once
 
 #include "ldpc/decoder/setup.hpp"
-#include "runtime/crew.hpp"
+#include "runtime/pool.hpp"
 
 namespace tercet::ldpc {
 
 /// `expected_frames` is a forecast for the whole job.
-CrewPlan simulation_plan(const Experiment& experiment, std::uint64_t seed, double expected_frames,
+PoolPlan simulation_plan(const Experiment& experiment, std::uint64_t seed, double expected_frames,
                          const Workload& workload);
 
-/// What lets other MPI ranks join such a crew.
+/// What lets other MPI ranks join such a pool.
 RemoteKind simulation_kind();
 
 /// What a worker made of a range of frames.

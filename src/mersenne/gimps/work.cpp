@@ -102,7 +102,7 @@ class Workday {
 
   // Runs assignments until results have been committed; by then the work file may have changed.
   void run_from_top(const std::vector<Assignment>& assignments) {
-    hire_crew(assignments);
+    start_pool(assignments);
     checkpoint_names_ = list_checkpoints(path_);
     since_commit_.restart();
     const std::uint64_t earlier_results = summary_.result_count;
@@ -119,13 +119,13 @@ class Workday {
   }
 
   // "auto" picks devices by the amount of work, so it is asked again if much more arrives.
-  void hire_crew(const std::vector<Assignment>& assignments) {
+  void start_pool(const std::vector<Assignment>& assignments) {
     double k_count = 0;
     for (const Assignment& assignment : assignments) k_count += k_count_of(assignment.job);
-    if (search_ && (execution_.device != "auto" || k_count <= 2 * crew_k_count_)) return;
+    if (search_ && (execution_.device != "auto" || k_count <= 2 * pool_k_count_)) return;
     search_.reset();
     search_ = std::make_unique<Search>(execution_, search_workload(k_count), make_searchers_);
-    crew_k_count_ = k_count;
+    pool_k_count_ = k_count;
   }
 
   // Returns the bit level up to which the line is then done.
@@ -233,7 +233,7 @@ class Workday {
   WorkFolder folder_;
   LegacyResults legacy_results_;
   std::unique_ptr<Search> search_;
-  double crew_k_count_ = 0;
+  double pool_k_count_ = 0;
   std::set<std::pair<std::string, int>> warned_lines_;  // the text, and which copy of it
   std::set<std::string> checkpoint_names_;
   Journal pending_;

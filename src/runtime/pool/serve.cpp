@@ -8,22 +8,21 @@
 #include <utility>
 
 #include "runtime/cluster.hpp"
-#include "runtime/crew/protocol.hpp"
-#include "runtime/crew/team.hpp"
+#include "runtime/pool/local_workers.hpp"
+#include "runtime/pool/protocol.hpp"
 
 namespace tercet {
 namespace {
 
-// Stands in for rank 0's ledger. Workers leave messages here, since only the serving thread may call MPI.
-class LineToLedger final : public Dispenser {
+// Stands in for rank 0's scheduler. Workers leave messages here, since only the serving thread may call MPI.
+class RemoteQueue final : public WorkQueue {
  public:
-  explicit LineToLedger(std::size_t slots) : grants_(slots) {}
+  explicit RemoteQueue(std::size_t slots) : grants_(slots) {}
 
-  std::optional<PieceRange> exchange(std::size_t slot, const Appetite& appetite,
-                                     std::optional<Finished> finished) override {
+  std::optional<PieceRange> exchange(std::size_t slot, const Grain& grain, std::optional<Finished> finished) override {
     const bool has_result = finished.has_value();
     const Finished result = std::move(finished).value_or(Finished{});
-    post(kRequest, pack(static_cast<std::uint32_t>(slot), appetite, has_result, result.seconds, result.bytes));
+    post(kRequest, pack(static_cast<std::uint32_t>(slot), grain, has_result, result.seconds, result.bytes));
     std::unique_lock lock(mutex_);
     ++expected_grants_;
     granted_.wait(lock, stop_.get_token(), [&] { return grants_[slot].has_value(); });
@@ -76,16 +75,16 @@ class Server {
   void run() {
     for (Message order = cluster_.receive(); order.tag != kLeave; order = cluster_.receive()) {
       Unpacker fields(order.bytes);
-      const auto crew_id = fields.next<std::uint64_t>();
-      if (order.tag == kHire) hire(crew_id, fields);
-      if (order.tag == kBegin) work(teams_.at(crew_id), fields.next<Bytes>());
-      if (order.tag == kDismiss) dismissed_.push_back(crew_id);
+      const auto pool_id = fields.next<std::uint64_t>();
+      if (order.tag == kHire) hire(pool_id, fields);
+      if (order.tag == kBegin) work(teams_.at(pool_id), fields.next<Bytes>());
+      if (order.tag == kDismiss) dismissed_.push_back(pool_id);
       for (const std::uint64_t id : std::exchange(dismissed_, {})) teams_.erase(id);
     }
   }
 
  private:
-  void hire(std::uint64_t crew_id, Unpacker& fields) {
+  void hire(std::uint64_t pool_id, Unpacker& fields) {
     try {
       const auto name = fields.next<std::string>();
       const auto setup = fields.next<Bytes>();
@@ -94,8 +93,8 @@ class Server {
       fields.read(execution.threads);
       const auto kind = std::ranges::find(kinds_, name, &RemoteKind::kind);
       if (kind == kinds_.end()) throw Error(fmt::format("this build has no workers for {}", name));
-      const Team& team =
-          teams_.try_emplace(crew_id, execution, fields.next<Workload>(), kind->make_factory(setup)).first->second;
+      const LocalWorkers& team =
+          teams_.try_emplace(pool_id, execution, fields.next<Workload>(), kind->make_factory(setup)).first->second;
       std::string device_ids;
       for (const Device& device : team.devices()) device_ids += (device_ids.empty() ? "" : ",") + device.id;
       cluster_.send(0, kHired, pack(device_ids, team.slot_devices()));
@@ -104,8 +103,8 @@ class Server {
     }
   }
 
-  void work(Team& team, const Bytes& task) {
-    LineToLedger line(team.slot_devices().size());
+  void work(LocalWorkers& team, const Bytes& task) {
+    RemoteQueue line(team.slot_devices().size());
     std::vector<std::jthread> threads = team.start(task, line);
     while (!line.stop_token().stop_requested()) {
       for (Message& message : line.outgoing()) cluster_.send(0, message.tag, std::move(message.bytes));
@@ -116,7 +115,7 @@ class Server {
     cluster_.send(0, kIdle, {});
   }
 
-  bool obey_next(LineToLedger& line) {
+  bool obey_next(RemoteQueue& line) {
     const std::optional<Message> order = cluster_.try_receive();
     if (!order) return false;
     Unpacker fields(order->bytes);
@@ -131,7 +130,7 @@ class Server {
 
   Cluster& cluster_;
   const std::vector<RemoteKind>& kinds_;
-  std::map<std::uint64_t, Team> teams_;
+  std::map<std::uint64_t, LocalWorkers> teams_;
   std::vector<std::uint64_t> dismissed_;
 };
 

@@ -1,4 +1,4 @@
-#include "runtime/crew.hpp"
+#include "runtime/pool.hpp"
 
 #include <gtest/gtest.h>
 
@@ -13,10 +13,10 @@ using Hook = std::function<void(const Device&, PieceRange, const std::stop_token
 // Gives the sum of its piece numbers.
 class SummingWorker final : public Worker {
  public:
-  SummingWorker(Device device, Hook hook, Appetite appetite, std::size_t padding)
-      : device_(std::move(device)), hook_(std::move(hook)), appetite_(appetite), padding_(padding) {}
+  SummingWorker(Device device, Hook hook, Grain grain, std::size_t padding)
+      : device_(std::move(device)), hook_(std::move(hook)), grain_(grain), padding_(padding) {}
 
-  Appetite begin(std::string_view /*task*/) override { return appetite_; }
+  Grain begin(std::string_view /*task*/) override { return grain_; }
   Bytes run(PieceRange pieces, const std::stop_token& stop) override {
     if (hook_) hook_(device_, pieces, stop);
     const std::uint64_t sum = stop.stop_requested() ? 0 : (pieces.first + pieces.end - 1) * pieces.size() / 2;
@@ -26,15 +26,14 @@ class SummingWorker final : public Worker {
  private:
   Device device_;
   Hook hook_;
-  Appetite appetite_;
+  Grain grain_;
   std::size_t padding_;
 };
 
-CrewPlan summing_plan(const Hook& hook = {}, Appetite appetite = {3, 30}, std::size_t padding = 0) {
+PoolPlan summing_plan(const Hook& hook = {}, Grain grain = {3, 30}, std::size_t padding = 0) {
   return {.make_workers = [=](const Device& device, int threads) {
     Workers workers;
-    for (int i = 0; i < threads; ++i)
-      workers.push_back(std::make_unique<SummingWorker>(device, hook, appetite, padding));
+    for (int i = 0; i < threads; ++i) workers.push_back(std::make_unique<SummingWorker>(device, hook, grain, padding));
     return workers;
   }};
 }
@@ -54,38 +53,38 @@ struct Tally {
   }
 };
 
-class CrewThreads : public ::testing::TestWithParam<int> {
+class PoolThreads : public ::testing::TestWithParam<int> {
  protected:
   static Execution on_cpu() { return {.device = "cpu", .threads = GetParam()}; }
 };
-INSTANTIATE_TEST_SUITE_P(Counts, CrewThreads, ::testing::Values(1, 2, 7));
+INSTANTIATE_TEST_SUITE_P(Counts, PoolThreads, ::testing::Values(1, 2, 7));
 
-TEST_P(CrewThreads, CombinesEveryPieceInOrderTaskAfterTask) {
-  Crew crew(on_cpu(), summing_plan());
+TEST_P(PoolThreads, CombinesEveryPieceInOrderTaskAfterTask) {
+  WorkerPool pool(on_cpu(), summing_plan());
   for (const std::uint64_t end : {5, 6, 7, 100, 10007}) {
     Tally tally{.next = 5};
-    EXPECT_EQ(crew.run("", {5, end}, std::ref(tally)), Outcome::finished);
+    EXPECT_EQ(pool.run("", {5, end}, std::ref(tally)), Outcome::finished);
     EXPECT_EQ(tally.next, end);
   }
 }
 
-TEST_P(CrewThreads, RangesFollowTheAppetite) {
+TEST_P(PoolThreads, RangesFollowTheGrain) {
   std::atomic<std::uint64_t> longest = 0;
   const Hook hook = [&](const Device&, PieceRange pieces, const std::stop_token&) {
     EXPECT_TRUE(pieces.size() % 4 == 0 && pieces.size() <= 42);
     if (pieces.size() == 40) longest = 40;
   };
-  Crew(on_cpu(), summing_plan(hook, {4, 42, 100})).run("", {0, 40000}, Tally());
+  WorkerPool(on_cpu(), summing_plan(hook, {4, 42, 100})).run("", {0, 40000}, Tally());
   EXPECT_EQ(longest, 40);
 }
 
-TEST_P(CrewThreads, TheCombinerEndsAnEndlessTask) {
+TEST_P(PoolThreads, TheCombinerEndsAnEndlessTask) {
   Tally tally{.enough = 1000};
-  EXPECT_EQ(Crew(on_cpu(), summing_plan()).run("", {}, std::ref(tally)), Outcome::ended);
+  EXPECT_EQ(WorkerPool(on_cpu(), summing_plan()).run("", {}, std::ref(tally)), Outcome::ended);
   EXPECT_LT(tally.next, 1030);
 }
 
-TEST_P(CrewThreads, AStopDiscardsResultsThatItCutShort) {
+TEST_P(PoolThreads, AStopDiscardsResultsThatItCutShort) {
   std::stop_source source;
   Execution execution = on_cpu();
   execution.stop = source.get_token();
@@ -93,23 +92,23 @@ TEST_P(CrewThreads, AStopDiscardsResultsThatItCutShort) {
     if (pieces.end > 500) source.request_stop();
   };
   Tally tally;
-  EXPECT_EQ(Crew(execution, summing_plan(hook)).run("", {}, std::ref(tally)), Outcome::cancelled);
+  EXPECT_EQ(WorkerPool(execution, summing_plan(hook)).run("", {}, std::ref(tally)), Outcome::cancelled);
   EXPECT_LE(tally.next, 500);
 }
 
-TEST_P(CrewThreads, ExceptionsReachTheCallerAndTheCrewGoesOn) {
+TEST_P(PoolThreads, ExceptionsReachTheCallerAndThePoolGoesOn) {
   const Hook hook = [](const Device&, PieceRange pieces, const std::stop_token&) {
     if (pieces.first >= 2000) throw DeviceError("broken");
     if (pieces.first >= 1000) throw InputError("unreadable");
   };
-  Crew crew(on_cpu(), summing_plan(hook));
-  EXPECT_THROW(crew.run("", {0, 1500}, Tally()), InputError);
-  EXPECT_THROW(crew.run("", {2000, 3000}, Tally()), DeviceError);
-  EXPECT_THROW(crew.run("", {0, 500}, [](const PieceResult&) -> bool { throw UsageError("no"); }), UsageError);
-  EXPECT_EQ(crew.run("", {0, 500}, Tally()), Outcome::finished);
+  WorkerPool pool(on_cpu(), summing_plan(hook));
+  EXPECT_THROW(pool.run("", {0, 1500}, Tally()), InputError);
+  EXPECT_THROW(pool.run("", {2000, 3000}, Tally()), DeviceError);
+  EXPECT_THROW(pool.run("", {0, 500}, [](const PieceResult&) -> bool { throw UsageError("no"); }), UsageError);
+  EXPECT_EQ(pool.run("", {0, 500}, Tally()), Outcome::finished);
 }
 
-TEST(Crew, AFailedDeviceGivesItsPiecesBack) {
+TEST(WorkerPool, AFailedDeviceGivesItsPiecesBack) {
   std::atomic<bool> has_failed = false;
   const Hook hook = [&](const Device& device, PieceRange, const std::stop_token&) {
     if (device.backend == Backend::reference) {
@@ -123,17 +122,17 @@ TEST(Crew, AFailedDeviceGivesItsPiecesBack) {
   execution.on_message = [&](Severity severity, std::string_view text) {
     if (severity == Severity::warning) warnings.emplace_back(text);
   };
-  Crew crew(execution, summing_plan(hook));
+  WorkerPool pool(execution, summing_plan(hook));
   for (int task = 0; task < 2; ++task) {
     Tally tally;
-    EXPECT_EQ(crew.run("", {0, 3000}, std::ref(tally)), Outcome::finished);
+    EXPECT_EQ(pool.run("", {0, 3000}, std::ref(tally)), Outcome::finished);
     EXPECT_EQ(tally.next, 3000);
   }
   EXPECT_EQ(warnings,
             std::vector<std::string>{"reference failed, and the other devices take over its work: fell off the bus"});
 }
 
-TEST(Crew, HoldsWorkersBackBehindASlowPiece) {
+TEST(WorkerPool, HoldsWorkersBackBehindASlowPiece) {
   std::atomic<std::uint64_t> started = 0;
   std::uint64_t started_meanwhile = 0;
   const Hook hook = [&](const Device&, PieceRange pieces, const std::stop_token&) {
@@ -142,7 +141,7 @@ TEST(Crew, HoldsWorkersBackBehindASlowPiece) {
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
     started_meanwhile = started;
   };
-  Crew({.device = "cpu", .threads = 2}, summing_plan(hook, {1, 1}, 1 << 20)).run("", {0, 60}, Tally());
+  WorkerPool({.device = "cpu", .threads = 2}, summing_plan(hook, {1, 1}, 1 << 20)).run("", {0, 60}, Tally());
   EXPECT_LE(started_meanwhile, 18);
 }
 

@@ -1,4 +1,4 @@
-#include "runtime/crew/protocol.hpp"
+#include "runtime/pool/protocol.hpp"
 
 #include <fmt/core.h>
 

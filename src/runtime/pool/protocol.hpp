@@ -9,16 +9,16 @@ namespace tercet {
 
 enum MessageTag : std::uint8_t {
   // From rank 0.
-  kHire,     // crew id, kind, set-up, device text, threads, Workload; answered by kHired or kRefused
-  kDismiss,  // crew id
-  kBegin,    // crew id, task
+  kHire,     // pool id, kind, set-up, device text, threads, Workload; answered by kHired or kRefused
+  kDismiss,  // pool id
+  kBegin,    // pool id, task
   kGrant,    // slot, PieceRange
   kEnd,      // nothing; answered by kIdle, which is the task's last message
   kLeave,    // nothing
   // To rank 0.
   kHired,    // device ids joined by commas, the device of each slot
   kRefused,  // an error
-  kRequest,  // slot, Appetite, whether a result follows, its seconds, its bytes
+  kRequest,  // slot, Grain, whether a result follows, its seconds, its bytes
   kFailed,   // slot, an error
   kIdle,     // nothing
 };

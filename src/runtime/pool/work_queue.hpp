@@ -1,10 +1,10 @@
-// Where the workers of one task get their pieces: the ledger itself, or on another rank, the line to it.
+// Where the workers of one task get their pieces: the scheduler itself, or on another rank, the line to it.
 #pragma once
 
 #include <exception>
 #include <optional>
 
-#include "runtime/crew.hpp"
+#include "runtime/pool.hpp"
 
 namespace tercet {
 
@@ -14,12 +14,12 @@ struct Finished {
 };
 
 /// Each worker has a slot, and holds at most one range. Any thread may call.
-class Dispenser {
+class WorkQueue {
  public:
-  virtual ~Dispenser() = default;
+  virtual ~WorkQueue() = default;
 
   /// Hands in the range that the slot held, if any, and waits for its next. Nothing means that the worker is done.
-  virtual std::optional<PieceRange> exchange(std::size_t slot, const Appetite& appetite,
+  virtual std::optional<PieceRange> exchange(std::size_t slot, const Grain& grain,
                                              std::optional<Finished> finished) = 0;
   /// The worker threw, and is done.
   virtual void fail(std::size_t slot, const std::exception_ptr& error) = 0;

@@ -1,6 +1,6 @@
 // Measures what rank 0 spends on handing out a range of pieces and taking its result:
 //
-//   mpirun -n 16 build/crew_messages
+//   mpirun -n 16 build/pool_messages
 //
 // The workers of the other ranks do nothing, so rank 0 is the limit.
 #include <fmt/core.h>
@@ -17,7 +17,7 @@ using namespace tercet;
 
 class IdleWorker final : public Worker {
  public:
-  Appetite begin(std::string_view /*task*/) override { return {}; }
+  Grain begin(std::string_view /*task*/) override { return {}; }
   Bytes run(PieceRange /*pieces*/, const std::stop_token& /*stop*/) override { return Bytes(kResultBytes, 'x'); }
 
  private:
@@ -27,7 +27,7 @@ class IdleWorker final : public Worker {
 // Retires at once, so that rank 0's own threads stay out of the measurement.
 class AbsentWorker final : public Worker {
  public:
-  Appetite begin(std::string_view /*task*/) override { throw DeviceError("rank 0 only hands out pieces"); }
+  Grain begin(std::string_view /*task*/) override { throw DeviceError("rank 0 only hands out pieces"); }
   Bytes run(PieceRange /*pieces*/, const std::stop_token& /*stop*/) override { return {}; }
 };
 
@@ -39,16 +39,17 @@ Workers make(const Device& /*device*/, int threads) {
 }
 
 void measure(int threads) {
-  Crew crew({.device = "cpu", .threads = threads}, {.make_workers = make<AbsentWorker>, .remote = {.kind = "idle"}});
+  WorkerPool pool({.device = "cpu", .threads = threads},
+                  {.make_workers = make<AbsentWorker>, .remote = {.kind = "idle"}});
   double ranges = 0;
   const Stopwatch watch;
   const std::clock_t start = std::clock();
-  crew.run("", {}, [&](const PieceResult& /*result*/) {
+  pool.run("", {}, [&](const PieceResult& /*result*/) {
     ++ranges;
     return watch.seconds() < 1;
   });
   const double processor_seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-  fmt::print("{}, {} workers each: {:.0f} ranges/s, {:.1f} us of rank 0's processor time a range\n", crew.description(),
+  fmt::print("{}, {} workers each: {:.0f} ranges/s, {:.1f} us of rank 0's processor time a range\n", pool.description(),
              threads, ranges / watch.seconds(), 1e6 * processor_seconds / ranges);
 }
 

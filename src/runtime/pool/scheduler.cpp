@@ -1,4 +1,4 @@
-#include "runtime/crew/ledger.hpp"
+#include "runtime/pool/scheduler.hpp"
 
 #include <fmt/core.h>
 
@@ -12,7 +12,7 @@ constexpr std::size_t kMaxWaitingBytes = 16 << 20;
 // A pace measured on a short range is rough, so ranges grow by steps.
 constexpr double kMaxGrowth = 8;
 
-std::size_t footprint(const Ledger::Entry& entry) { return sizeof entry + entry.bytes.size(); }
+std::size_t footprint(const Scheduler::Entry& entry) { return sizeof entry + entry.bytes.size(); }
 
 std::optional<std::string> device_fault(const std::exception_ptr& error) {
   try {
@@ -26,24 +26,24 @@ std::optional<std::string> device_fault(const std::exception_ptr& error) {
 
 }  // namespace
 
-Ledger::Ledger(PieceRange pieces, const std::vector<Post*>& posts) : pieces_(pieces), collected_(pieces.first) {
-  for (Post* post : posts) slots_.push_back({.post = post});
+Scheduler::Scheduler(PieceRange pieces, const std::vector<DeviceState*>& posts)
+    : pieces_(pieces), collected_(pieces.first) {
+  for (DeviceState* post : posts) slots_.push_back({.post = post});
   if (pieces.size() > 0) unclaimed_[pieces.first] = pieces.end;
 }
 
-std::optional<PieceRange> Ledger::exchange(std::size_t slot, const Appetite& appetite,
-                                           std::optional<Finished> finished) {
+std::optional<PieceRange> Scheduler::exchange(std::size_t slot, const Grain& grain, std::optional<Finished> finished) {
   if (finished) hand_in(slot, std::move(*finished));
   std::unique_lock lock(mutex_);
   // With nothing unclaimed a worker still waits, since a failing device may give pieces back.
   while (!is_over() && !slots_[slot].post->retired) {
-    if (const std::optional<PieceRange> pieces = take(slots_[slot], appetite)) return pieces;
+    if (const std::optional<PieceRange> pieces = take(slots_[slot], grain)) return pieces;
     for_workers_.wait(lock);
   }
   return std::nullopt;
 }
 
-void Ledger::hand_in(std::size_t slot, Finished finished) {
+void Scheduler::hand_in(std::size_t slot, Finished finished) {
   const std::scoped_lock lock(mutex_);
   Slot& own = slots_[slot];
   if (!own.held || stop_.stop_requested()) return;  // a result made after a stop may be cut short
@@ -60,44 +60,44 @@ void Ledger::hand_in(std::size_t slot, Finished finished) {
   if (next_is_in()) for_caller_.notify_one();
 }
 
-std::optional<PieceRange> Ledger::try_take(std::size_t slot, const Appetite& appetite) {
+std::optional<PieceRange> Scheduler::try_take(std::size_t slot, const Grain& grain) {
   const std::scoped_lock lock(mutex_);
   if (is_over() || slots_[slot].post->retired) return std::nullopt;
-  return take(slots_[slot], appetite);
+  return take(slots_[slot], grain);
 }
 
-std::optional<PieceRange> Ledger::take(Slot& slot, const Appetite& appetite) {
+std::optional<PieceRange> Scheduler::take(Slot& slot, const Grain& grain) {
   if (unclaimed_.empty()) return std::nullopt;
   const auto [first, end] = *unclaimed_.begin();
   // The range that everything else waits for is never held back.
   if (waiting_bytes_ > kMaxWaitingBytes && first != collected_) return std::nullopt;
-  const PieceRange pieces{first, first + std::min(portion(slot, appetite), end - first)};
+  const PieceRange pieces{first, first + std::min(portion(slot, grain), end - first)};
   unclaimed_.erase(first);
   if (pieces.end < end) unclaimed_[pieces.end] = end;
   slot.held = pieces;
   return pieces;
 }
 
-std::uint64_t Ledger::portion(const Slot& slot, const Appetite& appetite) const {
-  const std::uint64_t least = std::max<std::uint64_t>(appetite.least, 1);
+std::uint64_t Scheduler::portion(const Slot& slot, const Grain& grain) const {
+  const std::uint64_t least = std::max<std::uint64_t>(grain.least, 1);
   if (slot.last_size == 0) return least;
   // Near the end each worker takes no more than its share of the rest, so that all finish together.
   const auto rest = static_cast<double>(pieces_.end - unclaimed_.rbegin()->first);
   const double share = rest * slot.pieces_per_second / total_pieces_per_second_ + static_cast<double>(least - 1);
   const double wanted = std::min(
-      {slot.pieces_per_second * appetite.seconds, share, static_cast<double>(slot.last_size) * kMaxGrowth, 0x1p63});
-  return std::max(std::min(static_cast<std::uint64_t>(wanted), appetite.most) / least * least, least);
+      {slot.pieces_per_second * grain.seconds, share, static_cast<double>(slot.last_size) * kMaxGrowth, 0x1p63});
+  return std::max(std::min(static_cast<std::uint64_t>(wanted), grain.most) / least * least, least);
 }
 
-void Ledger::give_back(Slot& slot) {
+void Scheduler::give_back(Slot& slot) {
   if (slot.held) unclaimed_[slot.held->first] = slot.held->end;
   slot.held.reset();
   total_pieces_per_second_ -= std::exchange(slot.pieces_per_second, 0);
 }
 
-void Ledger::fail(std::size_t slot, const std::exception_ptr& error) {
+void Scheduler::fail(std::size_t slot, const std::exception_ptr& error) {
   std::unique_lock lock(mutex_);
-  Post* const post = slots_[slot].post;
+  DeviceState* const post = slots_[slot].post;
   if (is_over() || post->retired || error_) return;
   const std::optional<std::string> fault = device_fault(error);
   const auto can_take_over = [&](const Slot& other) { return other.post != post && !other.post->retired; };
@@ -117,7 +117,7 @@ void Ledger::fail(std::size_t slot, const std::exception_ptr& error) {
   close();
 }
 
-Ledger::News Ledger::collect(std::chrono::microseconds patience) {
+Scheduler::News Scheduler::collect(std::chrono::microseconds patience) {
   std::unique_lock lock(mutex_);
   const auto has_news = [&] { return next_is_in() || is_over() || !warnings_.empty(); };
   if (patience.count() > 0) for_caller_.wait_for(lock, patience, has_news);
@@ -134,14 +134,14 @@ Ledger::News Ledger::collect(std::chrono::microseconds patience) {
   return news;
 }
 
-void Ledger::close() {
+void Scheduler::close() {
   stop_.request_stop();  // outside the lock: it runs the workers' stop callbacks
   const std::scoped_lock lock(mutex_);
   for_workers_.notify_all();
   for_caller_.notify_all();
 }
 
-bool Ledger::is_complete() const {
+bool Scheduler::is_complete() const {
   const std::scoped_lock lock(mutex_);
   return collected_ == pieces_.end;
 }

@@ -1,4 +1,4 @@
-#include "runtime/crew/team.hpp"
+#include "runtime/pool/local_workers.hpp"
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
@@ -21,7 +21,7 @@ void mark_hand_over() {
 
 }  // namespace
 
-Team::Team(const Execution& execution, const Workload& workload, WorkerFactory make_workers)
+LocalWorkers::LocalWorkers(const Execution& execution, const Workload& workload, WorkerFactory make_workers)
     : factory_(std::move(make_workers)), devices_(select_devices(execution, workload)) {
   for (std::uint32_t index = 0; index < devices_.size(); ++index) {
     for (std::unique_ptr<Worker>& worker : factory_(devices_[index], thread_count(execution))) {
@@ -32,46 +32,46 @@ Team::Team(const Execution& execution, const Workload& workload, WorkerFactory m
   if (workers_.empty()) throw DeviceError("none of the selected devices can do this job");
 }
 
-void Team::work(std::size_t slot, std::string_view task, Dispenser& dispenser) {
+void LocalWorkers::work(std::size_t slot, std::string_view task, WorkQueue& queue) {
   Worker& worker = *workers_[slot];
-  const std::stop_token stop = dispenser.stop_token();
+  const std::stop_token stop = queue.stop_token();
   try {
     if (stop.stop_requested()) return;
-    const Appetite appetite = worker.begin(task);
-    std::optional<PieceRange> pieces = dispenser.exchange(slot, appetite, std::nullopt);
+    const Grain grain = worker.begin(task);
+    std::optional<PieceRange> pieces = queue.exchange(slot, grain, std::nullopt);
     while (pieces) {
       const Stopwatch watch;
       Bytes bytes = worker.run(*pieces, stop);
-      pieces = dispenser.exchange(slot, appetite, Finished{std::move(bytes), watch.seconds()});
+      pieces = queue.exchange(slot, grain, Finished{std::move(bytes), watch.seconds()});
     }
   } catch (...) {
-    dispenser.fail(slot, std::current_exception());
+    queue.fail(slot, std::current_exception());
   }
 }
 
-std::vector<std::jthread> Team::start(std::string_view task, Dispenser& dispenser) {
+std::vector<std::jthread> LocalWorkers::start(std::string_view task, WorkQueue& queue) {
   std::vector<std::jthread> threads;
   std::vector<std::size_t> cpu_slots;
   try {
     for (std::size_t slot = 0; slot < workers_.size(); ++slot) {
       // A GPU's worker mostly sleeps, so it must not take one of oneTBB's threads.
       if (runs_kernels(devices_[slot_devices_[slot]])) {
-        threads.emplace_back([this, slot, task, &dispenser] { work(slot, task, dispenser); });
+        threads.emplace_back([this, slot, task, &queue] { work(slot, task, queue); });
       } else {
         cpu_slots.push_back(slot);
       }
     }
     // This thread joins the arena, so the task moves even while the host program keeps oneTBB's own threads busy.
     if (!cpu_slots.empty()) {
-      threads.emplace_back([this, cpu_slots, task, &dispenser] { work_on_cpu_threads(cpu_slots, task, dispenser); });
+      threads.emplace_back([this, cpu_slots, task, &queue] { work_on_cpu_threads(cpu_slots, task, queue); });
     }
   } catch (...) {
-    dispenser.fail(0, std::current_exception());  // out of threads
+    queue.fail(0, std::current_exception());  // out of threads
   }
   return threads;
 }
 
-void Team::work_on_cpu_threads(const std::vector<std::size_t>& slots, std::string_view task, Dispenser& dispenser) {
+void LocalWorkers::work_on_cpu_threads(const std::vector<std::size_t>& slots, std::string_view task, WorkQueue& queue) {
   const int count = static_cast<int>(slots.size());
   std::optional<tbb::global_control> more_than_the_hardware;
   if (count > tbb::info::default_concurrency()) {
@@ -79,7 +79,7 @@ void Team::work_on_cpu_threads(const std::vector<std::size_t>& slots, std::strin
   }
   const auto work_in_slot = [&](int index) {
     mark_hand_over();
-    work(slots[index], task, dispenser);
+    work(slots[index], task, queue);
     mark_hand_over();
   };
   mark_hand_over();

@@ -27,7 +27,7 @@ struct PieceRange {
 
 /// How many pieces a worker takes at once: `least` at first, then the multiple of `least`, up to `most`, that its
 /// measured pace does in `seconds`. A range is shorter only at the task's end, or where a failed device left a gap.
-struct Appetite {
+struct Grain {
   std::uint64_t least = 1;
   std::uint64_t most = 1;
   double seconds = 0.05;
@@ -39,13 +39,14 @@ class Worker {
   virtual ~Worker() = default;
 
   /// Prepares for a task, before the first of its pieces. The place for a device's known-answer check.
-  virtual Appetite begin(std::string_view task) = 0;
+  virtual Grain begin(std::string_view task) = 0;
 
   /// Returns the result of these pieces. Once `stop` is requested the result is discarded, so a long call should
   /// return early with anything.
   ///
   /// A DeviceError, here or in begin(), retires the whole device with a warning and gives the pieces to the others;
-  /// it ends the task only if no device is left. Any other exception ends the task. Both reach Crew::run's caller.
+  /// it ends the task only if no device is left. Any other exception ends the task. Both reach WorkerPool::run's
+  /// caller.
   virtual Bytes run(PieceRange pieces, const std::stop_token& stop) = 0;
 };
 
@@ -57,7 +58,7 @@ using WorkerFactory = std::function<Workers(const Device& device, int threads)>;
 
 /// How another MPI rank builds the same workers: it looks up `kind` among its RemoteKinds and gives it the set-up.
 struct RemotePlan {
-  std::string kind;              ///< Empty keeps the crew on this process: for a pipe, say, or data in memory.
+  std::string kind;              ///< Empty keeps the pool on this process: for a pipe, say, or data in memory.
   std::function<Bytes()> setup;  ///< Called only when there are other ranks.
 };
 
@@ -66,7 +67,7 @@ struct RemoteKind {
   std::function<WorkerFactory(std::string_view setup)> make_factory;
 };
 
-struct CrewPlan {
+struct PoolPlan {
   WorkerFactory make_workers;
   Workload workload;
   RemotePlan remote;
@@ -89,12 +90,12 @@ enum class Outcome : std::uint8_t {
 };
 
 /// The workers of every selected device and rank. It serves any number of tasks, one at a time.
-class Crew {
+class WorkerPool {
  public:
-  Crew(const Execution& execution, const CrewPlan& plan);
-  ~Crew();
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
+  WorkerPool(const Execution& execution, const PoolPlan& plan);
+  ~WorkerPool();
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
 
   /// This process's devices.
   [[nodiscard]] const std::vector<Device>& devices() const;

@@ -6,22 +6,22 @@
 #include <map>
 #include <mutex>
 
-#include "runtime/crew/dispenser.hpp"
+#include "runtime/pool/work_queue.hpp"
 
 namespace tercet {
 
-/// One device of one rank, for the life of a crew.
-struct Post {
+/// One device of one rank, for the life of a pool.
+struct DeviceState {
   std::string label;
   bool retired = false;
 };
 
-class Ledger final : public Dispenser {
+class Scheduler final : public WorkQueue {
  public:
   struct Entry {
     PieceRange pieces;
     Bytes bytes;
-    const Post* post = nullptr;
+    const DeviceState* post = nullptr;
   };
 
   /// What the calling thread has to act on.
@@ -33,16 +33,15 @@ class Ledger final : public Dispenser {
   };
 
   /// `posts` has the device of each slot.
-  Ledger(PieceRange pieces, const std::vector<Post*>& posts);
+  Scheduler(PieceRange pieces, const std::vector<DeviceState*>& posts);
 
-  std::optional<PieceRange> exchange(std::size_t slot, const Appetite& appetite,
-                                     std::optional<Finished> finished) override;
+  std::optional<PieceRange> exchange(std::size_t slot, const Grain& grain, std::optional<Finished> finished) override;
   void fail(std::size_t slot, const std::exception_ptr& error) override;
   [[nodiscard]] std::stop_token stop_token() const override { return stop_.get_token(); }
 
   /// The two halves of exchange(), for a caller that must not wait.
   void hand_in(std::size_t slot, Finished finished);
-  std::optional<PieceRange> try_take(std::size_t slot, const Appetite& appetite);
+  std::optional<PieceRange> try_take(std::size_t slot, const Grain& grain);
 
   /// Waits until there is news, but no longer than `patience`.
   News collect(std::chrono::microseconds patience);
@@ -53,15 +52,15 @@ class Ledger final : public Dispenser {
 
  private:
   struct Slot {
-    Post* post = nullptr;
+    DeviceState* post = nullptr;
     std::optional<PieceRange> held;
     std::uint64_t last_size = 0;
     double pieces_per_second = 0;
   };
 
   // These need the lock.
-  std::optional<PieceRange> take(Slot& slot, const Appetite& appetite);
-  [[nodiscard]] std::uint64_t portion(const Slot& slot, const Appetite& appetite) const;
+  std::optional<PieceRange> take(Slot& slot, const Grain& grain);
+  [[nodiscard]] std::uint64_t portion(const Slot& slot, const Grain& grain) const;
   void give_back(Slot& slot);
   [[nodiscard]] bool is_over() const { return stop_.stop_requested() || collected_ == pieces_.end; }
   [[nodiscard]] bool next_is_in() const { return !waiting_.empty() && waiting_.begin()->first == collected_; }
