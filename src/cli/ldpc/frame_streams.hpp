@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "cli/command.hpp"
-#include "ldpc/codec/frame_files.hpp"
+#include "ldpc/io/frame_files.hpp"
 
 namespace tercet::cli {
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "ldpc/codec/frame_files.hpp"
+#include "ldpc/io/frame_files.hpp"
 #include "tercet/error.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

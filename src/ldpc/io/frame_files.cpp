@@ -1,4 +1,4 @@
-#include "ldpc/codec/frame_files.hpp"
+#include "ldpc/io/frame_files.hpp"
 
 #include <fmt/format.h>
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "ldpc/codec/frame_files.hpp"
+#include "ldpc/io/frame_files.hpp"
 #include "runtime/text.hpp"
 #include "tercet/error.hpp"
 

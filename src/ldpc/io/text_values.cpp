@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "ldpc/code/scanner.hpp"
-#include "ldpc/codec/frame_files.hpp"
+#include "ldpc/io/frame_files.hpp"
 #include "runtime/text.hpp"
 #include "tercet/error.hpp"
 

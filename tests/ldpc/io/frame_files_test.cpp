@@ -1,5 +1,5 @@
 // Frames of bits and LLRs. tests/cli/ldpc/test_codec.py holds the .npy format against NumPy itself.
-#include "ldpc/codec/frame_files.hpp"
+#include "ldpc/io/frame_files.hpp"
 
 #include <gmock/gmock.h>
 
