@@ -13,7 +13,7 @@
 
 namespace tercet::mersenne {
 
-struct Setting {
+struct KernelConfig {
   KernelRange kernel;
   std::uint32_t moduli = 0;     ///< The sieve's depth: even, and at most kMaxModuli. 0: no sieve.
   std::uint32_t tile_size = 1;  ///< In units of 8192 candidates; odd.
@@ -28,7 +28,7 @@ struct Residue {
 };
 
 /// What a device offers. In each list, the first that applies is the choice until a measurement is made.
-struct Repertoire {
+struct Capabilities {
   std::vector<KernelRange> kernels;  ///< Of one kind, the narrower first.
   std::vector<std::uint32_t> depths;
   std::vector<std::uint32_t> tile_sizes;
@@ -39,11 +39,11 @@ class Runner {
  public:
   virtual ~Runner() = default;
 
-  [[nodiscard]] virtual Repertoire repertoire() const = 0;
+  [[nodiscard]] virtual Capabilities capabilities() const = 0;
 
   /// In any order, the survivors of the sieve that pass the witness test, and a few that do not.
   /// Needs: every q lies in the kernel's range.
-  virtual std::vector<Residue> run(std::uint64_t exponent, int witness_bits, const Setting& setting,
+  virtual std::vector<Residue> run(std::uint64_t exponent, int witness_bits, const KernelConfig& config,
                                    std::span<const Stretch> stretches, const std::stop_token& stop) = 0;
 };
 

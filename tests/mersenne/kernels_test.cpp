@@ -84,7 +84,7 @@ TEST_P(MersenneKernels, MatchGmpAtTheEdgesAndAcrossTheRange) {
   const auto runner = make_runner(device());
   const std::uint64_t length = testing::full_run() ? 66'000 : 50;
   std::mt19937_64 random(1);
-  for (const KernelRange& kernel : runner->repertoire().kernels) {
+  for (const KernelRange& kernel : runner->capabilities().kernels) {
     std::uint64_t compared = 0;
     for (const std::uint64_t exponent : kTrialExponents) {
       const KBounds bounds = bounds_of(kernel, exponent);
@@ -115,7 +115,7 @@ u128 extreme_pattern(std::mt19937_64& random, int bits) {
 TEST_P(MersenneKernels, MatchGmpOnExtremeLimbPatterns) {
   const auto runner = make_runner(device());
   std::mt19937_64 random(2);
-  for (const KernelRange& kernel : runner->repertoire().kernels) {
+  for (const KernelRange& kernel : runner->capabilities().kernels) {
     for (const std::uint64_t exponent : {67, 257, 8191, 189503747}) {
       const KBounds bounds = bounds_of(kernel, exponent);
       std::vector<Stretch> stretches(testing::full_run() ? 10'000 : 60);
@@ -136,7 +136,7 @@ TEST_P(MersenneKernels, MatchGmpOnExtremeLimbPatterns) {
 // Modulo 2^n - 1 every power of 2 is a single bit, so residues are tiny, or have whole limbs of zeros.
 TEST_P(MersenneKernels, MatchGmpWhereResiduesArePowersOfTwo) {
   const auto runner = make_runner(device());
-  for (const KernelRange& kernel : runner->repertoire().kernels) {
+  for (const KernelRange& kernel : runner->capabilities().kernels) {
     for (int n = kernel.bit_hi - 12; n <= kernel.bit_hi; ++n) {
       const u128 half = (u128{1} << (n - 1)) - 1;
       std::uint64_t exponent = 1;  // grows into a large divisor of (q - 1) / 2

@@ -45,7 +45,7 @@ std::vector<u128> unstruck(std::uint64_t exponent, const Stretch& stretch, const
 // Exact in both directions: no candidate without a small divisor is struck, and none with one is left.
 void expect_sieved(Runner& runner, std::uint64_t exponent, const std::vector<Stretch>& stretches, u32 depth,
                    u32 tile_size) {
-  const std::vector<KernelRange> kernels = runner.repertoire().kernels;
+  const std::vector<KernelRange> kernels = runner.capabilities().kernels;
   const KernelRange general = *std::ranges::find(kernels, "general", &KernelRange::name);
   std::vector<u128> expected;
   for (const Stretch& stretch : stretches) {
@@ -96,10 +96,11 @@ TEST_P(MersenneSieve, HandlesTheEdgesOfWordsAndTiles) {
 TEST_P(MersenneSieve, KeepsEveryPrimeAtEachDepthAndTileSize) {
   constexpr std::uint64_t kExponent = 1009;
   const auto runner = make_runner(device());
-  const Repertoire offer = runner->repertoire();
+  const Capabilities capabilities = runner->capabilities();
   const Stretch stretch{u128{kClassStride} << 30, testing::full_run() ? 400'000'000U : 1'600'000U};
   const auto prime_witnesses = [&](u32 depth, u32 tile_size) {
-    std::vector<Residue> found = runner->run(kExponent, 10, {offer.kernels[0], depth, tile_size}, {&stretch, 1}, {});
+    std::vector<Residue> found =
+        runner->run(kExponent, 10, {capabilities.kernels[0], depth, tile_size}, {&stretch, 1}, {});
     std::erase_if(
         found, [&](const Residue& one) { return one.value % 1024 != 1 || !is_prime(candidate_of(kExponent, one.k)); });
     std::ranges::sort(found);
@@ -107,7 +108,7 @@ TEST_P(MersenneSieve, KeepsEveryPrimeAtEachDepthAndTileSize) {
   };
   const std::vector<Residue> expected = prime_witnesses(0, 1);
   EXPECT_GT(expected.size(), 100);
-  for (const u32 tile_size : offer.tile_sizes)
+  for (const u32 tile_size : capabilities.tile_sizes)
     EXPECT_TRUE(prime_witnesses(kMaxModuli, tile_size) == expected) << tile_size;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/json_line.hpp"
-#include "mersenne/wording.hpp"
+#include "mersenne/search/wording.hpp"
 
 namespace tercet::cli {
 namespace {

@@ -5,9 +5,9 @@
 #include <memory>
 
 #include "cli/mersenne/commands.hpp"
-#include "mersenne/class_worker.hpp"
 #include "mersenne/reference.hpp"
-#include "mersenne/selftest.hpp"
+#include "mersenne/search/class_worker.hpp"
+#include "mersenne/search/selftest.hpp"
 
 namespace tercet::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "cli/mersenne/commands.hpp"
-#include "mersenne/wording.hpp"
+#include "mersenne/search/wording.hpp"
 
 namespace tercet::cli {
 namespace {

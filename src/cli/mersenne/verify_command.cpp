@@ -6,7 +6,7 @@
 
 #include "cli/json_line.hpp"
 #include "cli/mersenne/commands.hpp"
-#include "mersenne/wording.hpp"
+#include "mersenne/search/wording.hpp"
 
 namespace tercet::cli {
 namespace {

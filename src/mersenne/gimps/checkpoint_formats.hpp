@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "mersenne/search.hpp"
+#include "mersenne/search/search.hpp"
 
 namespace tercet::mersenne {
 

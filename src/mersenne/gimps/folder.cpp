@@ -6,8 +6,8 @@
 #include <thread>
 #include <utility>
 
+#include "mersenne/audit/records.hpp"
 #include "mersenne/gimps/sealed_text.hpp"
-#include "mersenne/records.hpp"
 #include "runtime/files.hpp"
 
 namespace tercet::mersenne {

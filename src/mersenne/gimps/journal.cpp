@@ -8,6 +8,7 @@
 #include <fstream>
 #include <iterator>
 
+#include "mersenne/audit/records.hpp"
 #include "mersenne/gimps/checkpoints.hpp"
 #include "mersenne/gimps/sealed_text.hpp"
 #include "runtime/files.hpp"
@@ -119,6 +120,10 @@ void append_once(const std::filesystem::path& file, const Appendix& appendix) {
 
 void append_lines(const std::filesystem::path& file, const std::string& lines) {
   append_once(file, {size_of_file(file), lines});
+}
+
+void append_audit_record(const std::filesystem::path& file, const Result& result) {
+  append_lines(file, format_record(audit_record_of(result, format_timestamp(unix_seconds_now()))) + "\n");
 }
 
 }  // namespace tercet::mersenne

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "mersenne/audit/records.hpp"
 #include "mersenne/gimps/settings.hpp"
-#include "mersenne/records.hpp"
 
 namespace tercet::mersenne {
 

@@ -4,9 +4,9 @@
 
 #include <utility>
 
+#include "mersenne/audit/records.hpp"
 #include "mersenne/gimps/journal.hpp"
-#include "mersenne/records.hpp"
-#include "mersenne/wording.hpp"
+#include "mersenne/search/wording.hpp"
 
 namespace tercet::mersenne {
 

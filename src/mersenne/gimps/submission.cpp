@@ -3,10 +3,10 @@
 
 #include <unordered_set>
 
+#include "mersenne/audit/records.hpp"
 #include "mersenne/gimps/journal.hpp"
 #include "mersenne/gimps/settings.hpp"
 #include "mersenne/gimps/work.hpp"
-#include "mersenne/records.hpp"
 #include "runtime/files.hpp"
 #include "runtime/text.hpp"
 

@@ -12,7 +12,7 @@
 #include "mersenne/gimps/folder.hpp"
 #include "mersenne/gimps/legacy_results.hpp"
 #include "mersenne/gimps/log.hpp"
-#include "mersenne/wording.hpp"
+#include "mersenne/search/wording.hpp"
 #include "runtime/files.hpp"
 
 namespace tercet::mersenne {

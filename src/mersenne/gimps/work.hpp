@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "mersenne/class_worker.hpp"
+#include "mersenne/search/class_worker.hpp"
 #include "tercet/mersenne.hpp"
 
 namespace tercet::mersenne {

@@ -1,7 +1,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "mersenne/audit.hpp"
+#include "mersenne/audit/audit.hpp"
 
 // A line of results.json.txt or audit.json.txt. Whatever is accepted can be judged.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -1,0 +1,250 @@
+#include "mersenne/audit/records.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ctime>
+#include <nlohmann/json.hpp>
+
+#include "mersenne/backend.hpp"
+#include "runtime/text.hpp"
+
+namespace tercet::mersenne {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kAuditVersion = 1;
+constexpr const char* kAuditResidue = "2^-p mod q";
+
+// GIMPS's words for them.
+constexpr const char* kSystemName = "Linux";
+#if defined(__aarch64__)
+constexpr const char* kArchitectureName = "ARM64";
+#elif defined(__x86_64__)
+constexpr const char* kArchitectureName = "x86_64";
+#else
+constexpr const char* kArchitectureName = "";
+#endif
+
+Json decimal_array(const std::vector<Uint128>& values) {
+  Json array = Json::array();
+  for (const Uint128 value : values) array.push_back(to_decimal(value));
+  return array;
+}
+
+void add_if_known(Json& object, const char* key, const std::string& text) {
+  if (!text.empty()) object[key] = text;
+}
+
+std::string one_line(const Json& object) { return object.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+[[noreturn]] void refuse_field(const char* key, std::string_view kind) {
+  throw InputError(fmt::format("the field \"{}\" is missing, or is not {}", key, kind));
+}
+
+// Null if there is no such field.
+const Json& field(const Json& object, const char* key) {
+  static const Json null;
+  const auto found = object.find(key);
+  return found == object.end() ? null : *found;
+}
+
+std::uint64_t number_field(const Json& object, const char* key, std::uint64_t most) {
+  const Json& value = field(object, key);
+  if (!value.is_number_unsigned() || value.get<std::uint64_t>() > most) {
+    refuse_field(key, fmt::format("a number from 0 to {}", most));
+  }
+  return value.get<std::uint64_t>();
+}
+
+std::uint32_t class_field(const Json& object, const char* key) {
+  return static_cast<std::uint32_t>(number_field(object, key, kClassCount));
+}
+
+// Empty if there is no such field.
+std::string text_field(const Json& object, const char* key) {
+  const Json& value = field(object, key);
+  if (!value.is_null() && !value.is_string()) refuse_field(key, "a string");
+  return value.is_null() ? "" : value.get<std::string>();
+}
+
+// Empty if there is no such field.
+std::vector<Uint128> decimals_field(const Json& object, const char* key) {
+  const Json& array = field(object, key);
+  if (!array.is_null() && !array.is_array()) refuse_field(key, "a list");
+  std::vector<Uint128> values;
+  for (const Json& element : array) {
+    const auto value = element.is_string() ? parse_decimal(element.get<std::string>()) : std::nullopt;
+    if (!value) refuse_field(key, "a list of decimal strings below 2^128");
+    values.push_back(*value);
+  }
+  return values;
+}
+
+Job job_fields(const Json& object) {
+  Job job{number_field(object, "exponent", ~std::uint64_t{0}),
+          static_cast<int>(number_field(object, "bitlo", kMaxFactorBits)),
+          static_cast<int>(number_field(object, "bithi", kMaxFactorBits))};
+  if (const std::vector<Uint128> ends = decimals_field(object, "krange"); !ends.empty()) {
+    if (ends.size() != 2) refuse_field("krange", "a pair");
+    job.k_range = KRange{ends[0], ends[1]};
+  }
+  try {
+    check_job(job);
+  } catch (const UsageError& error) {
+    throw InputError(error.what());
+  }
+  return job;
+}
+
+ResultRecord read_result_record(const Json& object) {
+  ResultRecord record;
+  record.job = job_fields(object);
+  record.factors = decimals_field(object, "factors");
+  if (text_field(object, "status") != (record.factors.empty() ? "NF" : "F")) {
+    throw InputError("the status does not fit the list of factors");
+  }
+  if (!field(object, "rangecomplete").is_boolean()) refuse_field("rangecomplete", "true or false");
+  record.range_complete = field(object, "rangecomplete").get<bool>();
+  const Json& program = field(object, "program");
+  record.program = text_field(program, "name");
+  record.version = text_field(program, "version");
+  record.kernel = text_field(program, "kernel");
+  record.details = text_field(program, "details");
+  record.timestamp = text_field(object, "timestamp");
+  record.user = text_field(object, "user");
+  record.computer = text_field(object, "computer");
+  record.aid = text_field(object, "aid");
+  record.system = text_field(field(object, "os"), "os");
+  record.architecture = text_field(field(object, "os"), "architecture");
+  record.checksum = text_field(field(object, "checksum"), "checksum");
+  return record;
+}
+
+AuditRecord read_audit_record(const Json& object) {
+  if (const auto version = number_field(object, "audit", ~std::uint32_t{0}); version != kAuditVersion) {
+    throw InputError(
+        fmt::format("this is an audit record of version {}, and only {} is known", version, kAuditVersion));
+  }
+  if (text_field(object, "residue") != kAuditResidue) throw InputError("the witness test is not on 2^-p mod q");
+  AuditRecord record;
+  record.job = job_fields(object);
+  record.factors = decimals_field(object, "factors");
+  record.known_factors = decimals_field(object, "knownfactors");
+  record.audit.witness_bits = static_cast<int>(number_field(object, "witnessbits", kMaxWitnessBits));
+  record.audit.end_class = class_field(object, "endclass");
+  if (const Json& taken_over = field(object, "takenover"); !taken_over.is_null()) {
+    record.audit.taken_over = {class_field(taken_over, "modulus"), class_field(taken_over, "endclass")};
+    const std::uint32_t modulus = record.audit.taken_over.modulus;
+    if (modulus == 0 || kClassCount % modulus != 0) refuse_field("modulus", "a divisor of 4620");
+  }
+  record.audit.witnesses = decimals_field(object, "witnesses");
+  record.kernel = text_field(object, "kernel");
+  record.device = text_field(object, "device");
+  record.timestamp = text_field(object, "timestamp");
+  return record;
+}
+
+}  // namespace
+
+std::string format_timestamp(std::int64_t unix_seconds) {
+  return fmt::format("{:%Y-%m-%d %H:%M:%S}", fmt::gmtime(unix_seconds));
+}
+
+std::int64_t unix_seconds_now() { return std::time(nullptr); }
+
+ResultRecord result_record_of(const Result& result, const std::string& timestamp) {
+  ResultRecord record;
+  record.job = result.job;
+  record.factors = result.factors;
+  record.range_complete = result.range_complete;
+  record.program = kProgramName;
+  record.version = version();
+  record.kernel = result.kernel;
+  record.details = result.device;
+  record.timestamp = timestamp;
+  record.system = kSystemName;
+  record.architecture = kArchitectureName;
+  record.checksum = result_checksum(record);
+  return record;
+}
+
+AuditRecord audit_record_of(const Result& result, const std::string& timestamp) {
+  return {result.job, result.factors, {}, result.audit, result.kernel, result.device, timestamp};
+}
+
+std::string result_checksum(const ResultRecord& record) {
+  const std::string text =
+      fmt::format("{};TF;{};;{};{};{:d};;;{};{};{};{};{};{};{}", record.job.exponent, fmt::join(record.factors, ","),
+                  record.job.bit_lo, record.job.bit_hi, record.range_complete, record.program, record.version,
+                  record.kernel, record.details, record.system, record.architecture, record.timestamp);
+  return fmt::format("{:08X}", crc32_of(text));
+}
+
+std::string format_record(const ResultRecord& record) {
+  Json object;
+  object["exponent"] = record.job.exponent;
+  object["worktype"] = "TF";
+  object["status"] = record.factors.empty() ? "NF" : "F";
+  object["bitlo"] = record.job.bit_lo;
+  object["bithi"] = record.job.bit_hi;
+  object["rangecomplete"] = record.range_complete;
+  if (!record.factors.empty()) object["factors"] = decimal_array(record.factors);
+  object["program"]["name"] = record.program;
+  object["program"]["version"] = record.version;
+  object["program"]["kernel"] = record.kernel;
+  add_if_known(object["program"], "details", record.details);
+  object["timestamp"] = record.timestamp;
+  add_if_known(object, "user", record.user);
+  add_if_known(object, "computer", record.computer);
+  add_if_known(object, "aid", record.aid);
+  object["os"]["os"] = record.system;
+  object["os"]["architecture"] = record.architecture;
+  object["checksum"]["version"] = 1;
+  object["checksum"]["checksum"] = record.checksum;
+  return one_line(object);
+}
+
+std::string format_record(const AuditRecord& record) {
+  const Audit& audit = record.audit;
+  Json object;
+  object["audit"] = kAuditVersion;
+  object["exponent"] = record.job.exponent;
+  object["bitlo"] = record.job.bit_lo;
+  object["bithi"] = record.job.bit_hi;
+  if (record.job.k_range) object["krange"] = decimal_array({record.job.k_range->first, record.job.k_range->last});
+  object["endclass"] = audit.end_class;
+  if (audit.taken_over != TakenOver{}) {
+    object["takenover"]["modulus"] = audit.taken_over.modulus;
+    object["takenover"]["endclass"] = audit.taken_over.end;
+  }
+  object["factors"] = decimal_array(record.factors);
+  if (!record.known_factors.empty()) object["knownfactors"] = decimal_array(record.known_factors);
+  object["kernel"] = record.kernel;
+  object["device"] = record.device;
+  object["timestamp"] = record.timestamp;
+  object["residue"] = kAuditResidue;
+  object["witnessbits"] = audit.witness_bits;
+  object["witnesses"] = decimal_array(audit.witnesses);
+  return one_line(object);
+}
+
+Record parse_record(std::string_view line) {
+  // The longest audit record has some 15,000 witnesses of 33 digits.
+  constexpr std::size_t kLongestLine = 1 << 20;
+  constexpr std::ptrdiff_t kMostFieldsAndLists = 1000;  // bounds the nesting, and the linear look-up of keys
+  const auto opens = [](char character) { return character == ':' || character == '['; };
+  if (line.size() > kLongestLine || std::ranges::count_if(line, opens) > kMostFieldsAndLists) {
+    throw InputError("the line is too long for a result or an audit record");
+  }
+  const Json object = Json::parse(line, nullptr, false);
+  if (!object.is_object()) throw InputError("the line is not a whole JSON object");
+  if (object.contains("audit")) return read_audit_record(object);
+  if (!object.contains("worktype")) throw InputError("the line is neither a result nor an audit record");
+  if (text_field(object, "worktype") != "TF") return OtherRecord{};
+  return read_result_record(object);
+}
+
+}  // namespace tercet::mersenne

@@ -1,0 +1,96 @@
+// Rates on the yardstick's exponent, sieve included: of the whole device, and of each kernel on one stream or thread.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <future>
+
+#include "mersenne/search/tuning.hpp"
+#include "runtime/clock.hpp"
+#include "runtime/devices.hpp"
+#include "tercet/mersenne.hpp"
+
+namespace tercet::mersenne {
+namespace {
+
+constexpr int kYardstickBits = 74;
+constexpr double kBenchSeconds = 0.1;
+
+// A level's candidates in the 960 classes that are searched.
+double count_in_level(int bits) {
+  return std::ldexp(1.0, bits - 2) / static_cast<double>(kYardstickExponent) * 960 / kClassStride;
+}
+
+void add_rows(std::vector<Measurement>& rows, const Measurement& model, int bits, double count_per_second) {
+  const double seconds = count_in_level(bits) / count_per_second;
+  const double credit = ghz_days({.exponent = kYardstickExponent, .bit_lo = bits - 1, .bit_hi = bits});
+  const std::string conditions =
+      fmt::format("M{} from 2^{} to 2^{}; {}", kYardstickExponent, bits - 1, bits, model.conditions);
+  rows.push_back({model.name, model.device, credit * 86400 / seconds, "GHz-d/day", conditions});
+  if (bits == kYardstickBits)
+    rows.push_back({model.name + " yardstick", model.device, seconds, "s", conditions + "; extrapolated"});
+}
+
+// All the searchers at once, as in a job.
+void add_device_rows(std::vector<Measurement>& rows, std::span<const std::unique_ptr<Searcher>> searchers,
+                     const Measurement& model, int bits, const std::stop_token& stop) {
+  const Task task{
+      .exponent = kYardstickExponent, .bit_lo = bits - 1, .bit_hi = bits, .witness_bits = 28, .k_count = 1e13};
+  Approach approach;
+  for (const auto& searcher : searchers) approach = searcher->begin(task);
+  const auto seconds_for = [&](double count) {
+    const Stretch stretch{k_of(kYardstickExponent, u128{1} << (bits - 1)) + 1,
+                          static_cast<std::uint64_t>(std::min(count, count_in_level(bits) / 960))};
+    const std::vector<Stretch> stretches(std::llround(count / static_cast<double>(stretch.count)), stretch);
+    const Stopwatch watch;
+    std::vector<std::future<void>> runs;
+    for (const auto& searcher : searchers) {
+      runs.push_back(std::async(std::launch::async, [&] { searcher->search(stretches, stop); }));
+    }
+    for (auto& run : runs) run.get();
+    return watch.seconds() / static_cast<double>(searchers.size() * stretches.size() * stretch.count);
+  };
+  seconds_for(approach.count_per_second * kBenchSeconds / 2);
+  const double rate = 1 / seconds_for(approach.count_per_second * kBenchSeconds * 3);
+  add_rows(rows, {.name = model.name, .device = model.device, .conditions = approach.kernel + "; " + model.conditions},
+           bits, rate);
+}
+
+}  // namespace
+
+std::vector<Measurement> bench_kernels(const Device& device, const Execution& execution) {
+  const bool is_cpu = device.backend == Backend::cpu;
+  std::vector<Measurement> rows;
+  const auto check_stop = [&] {
+    if (execution.stop.stop_requested()) throw Cancelled();
+  };
+
+  const auto searchers = make_searchers(device, thread_count(execution));
+  const std::string everything = fmt::format("{} {}", searchers.size(), is_cpu ? "threads" : "streams");
+  for (const int bits : {kYardstickBits, 77, 81}) {
+    add_device_rows(rows, searchers,
+                    {.name = fmt::format("mersenne {} bits", bits), .device = device.id, .conditions = everything},
+                    bits, execution.stop);
+    check_stop();
+    if (!device.is_gpu) break;
+  }
+
+  // Each kernel runs with the sizes that suit the best.
+  const std::unique_ptr<Runner> runner = make_runner(device);
+  const Capabilities capabilities = runner->capabilities();
+  const std::vector<KernelRange> rivals = rivals_for(capabilities, kYardstickBits - 1);
+  KernelConfig config =
+      cached_choice(capabilities, rivals).value_or(Choice{first_config(capabilities, rivals[0])}).config;
+  for (const KernelRange& kernel : capabilities.kernels) {
+    prove_kernel(*runner, kernel, device.id);
+    config.kernel = kernel;
+    const int bits = std::min(kYardstickBits, kernel.bit_hi);
+    const std::string how = describe(config) + (is_cpu ? "; one thread" : "; one stream");
+    add_rows(rows, {.name = fmt::format("mersenne {}", kernel.name), .device = device.id, .conditions = how}, bits,
+             measure_rate(*runner, config, bits, kBenchSeconds));
+    check_stop();
+  }
+  return rows;
+}
+
+}  // namespace tercet::mersenne

@@ -1,0 +1,43 @@
+#include "mersenne/search/wording.hpp"
+
+#include <fmt/format.h>
+
+#include "mersenne/search/classes.hpp"
+#include "runtime/text.hpp"
+
+namespace tercet::mersenne {
+
+std::string describe_job(const Job& job) {
+  std::string text = fmt::format("M{} from 2^{} to 2^{}", job.exponent, job.bit_lo, job.bit_hi);
+  if (job.k_range) text += fmt::format(", k from {} to {}", job.k_range->first, job.k_range->last);
+  return text;
+}
+
+std::string describe_size(const Job& job) {
+  return fmt::format("{}: {} values of k, {:.4g} GHz-days", describe_job(job), size_of(k_range_of(job)), ghz_days(job));
+}
+
+std::string describe_status(const Status& status) {
+  const Job& job = status.job;
+  std::string text =
+      fmt::format("M{} {}-{}  class {}/{}  {:.1f}%  ETA {}  {:.{}f} GHz-d/day", job.exponent, job.bit_lo, job.bit_hi,
+                  status.current_class, kClassCount, 100 * status.fraction_done, format_duration(status.seconds_left),
+                  status.ghz_days_per_day, status.ghz_days_per_day < 100 ? 2 : 0);
+  if (status.seconds_of_later_stages > 0) {
+    text += "  all stages " + format_duration(status.seconds_left + status.seconds_of_later_stages);
+  }
+  return text;
+}
+
+std::string describe_factor(const Job& job, Uint128 factor) {
+  return fmt::format("M{} has a factor: {}", job.exponent, factor);
+}
+
+std::string describe_result(const Result& result) {
+  const std::size_t count = result.factors.size();
+  const std::string found = count == 0 ? "no factor" : fmt::format("found {} factor{}", count, count == 1 ? "" : "s");
+  return fmt::format("{} for {}{}", found, describe_job(result.job),
+                     result.range_complete ? "" : " (partially tested)");
+}
+
+}  // namespace tercet::mersenne
