@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "md6/compressor.hpp"
+#include "md6/tree/compressor.hpp"
 
 namespace tercet::md6 {
 

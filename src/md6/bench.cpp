@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "md6/gpu_compressor.hpp"
+#include "md6/gpu/gpu_compressor.hpp"
 #include "md6/known_answers.hpp"
 #include "md6/resident.hpp"
 #include "runtime/clock.hpp"

@@ -4,7 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "md6/tree.hpp"
+#include "md6/backends.hpp"
+#include "md6/tree/tree.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/pool.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "md6/tree.hpp"
+#include "md6/tree/tree.hpp"
 
 namespace tercet::md6 {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "md6/compressor.hpp"
+#include "md6/tree/compressor.hpp"
 
 namespace tercet::md6 {
 

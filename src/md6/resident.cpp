@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "md6/gpu_compressor.hpp"
+#include "md6/gpu/gpu_compressor.hpp"
 #include "md6/job.hpp"
 #include "runtime/text.hpp"
 

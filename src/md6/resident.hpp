@@ -1,7 +1,7 @@
 // Messages that lie in a GPU's own memory.
 #pragma once
 
-#include "md6/config.hpp"
+#include "md6/tree/config.hpp"
 #include "runtime/gpu.hpp"
 
 namespace tercet::md6 {

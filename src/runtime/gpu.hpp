@@ -18,8 +18,8 @@
 
 namespace tercet {
 
-/// A kernel file as the build embeds it. For src/md6/kernels/tree.cl (or tree.jit.cl), the generated header
-/// "md6/kernels/tree.cl.hpp" declares `tercet::md6::kernels::tree`.
+/// A kernel file as the build embeds it. For src/md6/gpu/kernels/tree.cl (or tree.jit.cl), the generated header
+/// "md6/gpu/kernels/tree.cl.hpp" declares `tercet::md6::kernels::tree`.
 struct KernelSource {
   std::string_view name;
   std::string_view text;       ///< With the prelude and every #include "..." written out.

@@ -1,7 +1,7 @@
 // Chooses the Highway target at run time. A file NAME_simd.cpp is compiled once for each target:
 //
 //   #undef HWY_TARGET_INCLUDE
-//   #define HWY_TARGET_INCLUDE "md6/compress_simd.cpp"
+//   #define HWY_TARGET_INCLUDE "md6/cpu/compress_simd.cpp"
 //   #include <hwy/foreach_target.h>
 //   #include <hwy/highway.h>
 //   HWY_BEFORE_NAMESPACE();

@@ -1,9 +1,10 @@
 // Messages in memory, whole, in parts and in batches, against the oracle.
 #include <gtest/gtest.h>
 
+#include "md6/backends.hpp"
 #include "md6/known_answers.hpp"
-#include "md6/tree.hpp"
-#include "messages.hpp"
+#include "md6/messages.hpp"
+#include "md6/tree/tree.hpp"
 #include "support/backends.hpp"
 
 namespace tercet::md6 {

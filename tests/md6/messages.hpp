@@ -5,8 +5,8 @@
 #include <random>
 #include <string>
 
-#include "md6/config.hpp"
-#include "md6/reference.hpp"
+#include "md6/cpu/reference.hpp"
+#include "md6/tree/config.hpp"
 
 namespace tercet::md6 {
 

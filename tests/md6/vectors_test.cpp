@@ -1,9 +1,9 @@
 // Known answers: the report's examples, and those of the reference library.
 #include <gtest/gtest.h>
 
-#include "md6/checksum_line.hpp"
+#include "md6/cpu/reference.hpp"
 #include "md6/known_answers.hpp"
-#include "md6/reference.hpp"
+#include "md6/lists/checksum_line.hpp"
 #include "runtime/devices.hpp"
 #include "support/backends.hpp"
 #include "support/data.hpp"

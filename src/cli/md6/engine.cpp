@@ -3,7 +3,7 @@
 
 #include "cli/md6/options.hpp"
 #include "md6/bench.hpp"
-#include "md6/file.hpp"
+#include "md6/files/file.hpp"
 #include "md6/known_answers.hpp"
 #include "runtime/files.hpp"
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "md6/checksum_line.hpp"
+#include "md6/lists/checksum_line.hpp"
 
 namespace tercet::cli {
 

@@ -7,7 +7,7 @@
 
 #include "cli/engine.hpp"
 #include "cli/session.hpp"
-#include "md6/checksum_list.hpp"
+#include "md6/lists/checksum_list.hpp"
 
 namespace tercet::cli {
 

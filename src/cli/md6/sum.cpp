@@ -2,7 +2,7 @@
 #include "cli/json_line.hpp"
 #include "cli/md6/hash_queue.hpp"
 #include "cli/md6/options.hpp"
-#include "md6/walk.hpp"
+#include "md6/files/walk.hpp"
 
 namespace tercet::cli {
 

@@ -1,6 +1,6 @@
 """`tercet md6 FILE...`.
 
-Tests named test_case_N are the troubles that users of checksum tools report most. Case 2 is in tests/md6/file_test.cpp.
+Tests named test_case_N are the troubles that users of checksum tools report most. Case 2 is in tests/md6/files/file_test.cpp.
 """
 
 import os

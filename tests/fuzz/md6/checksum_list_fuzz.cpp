@@ -1,7 +1,7 @@
 // Any bytes as a checksum list: every entry that comes out has valid parameters and a digest of their length.
 #include <cstdlib>
 
-#include "md6/checksum_list.hpp"
+#include "md6/lists/checksum_list.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace tercet::md6;

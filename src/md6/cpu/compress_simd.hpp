@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "md6/config.hpp"
+#include "md6/tree/config.hpp"
 
 namespace tercet::md6 {
 

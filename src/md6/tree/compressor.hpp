@@ -2,13 +2,12 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "md6/config.hpp"
+#include "md6/tree/config.hpp"
 #include "runtime/pool.hpp"
 
 namespace tercet::md6 {
@@ -55,11 +54,5 @@ class Compressor {
   /// Returns the roots. Needs: batch.blocks fit capacity().
   virtual std::string run(const Config& config, Batch batch) = 0;
 };
-
-/// A compressor on a device that has given the known answers. Cheap after the first for that device.
-std::shared_ptr<Compressor> make_compressor(const Device& device);
-
-/// Those behind make_compressor(), unchecked.
-std::shared_ptr<Compressor> make_host_compressor(Backend backend);
 
 }  // namespace tercet::md6

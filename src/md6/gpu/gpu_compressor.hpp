@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "md6/compressor.hpp"
+#include "md6/tree/compressor.hpp"
 #include "runtime/gpu.hpp"
 
 namespace tercet::md6 {

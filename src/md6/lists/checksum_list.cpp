@@ -1,4 +1,4 @@
-#include "md6/checksum_list.hpp"
+#include "md6/lists/checksum_list.hpp"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,7 @@
-#include "md6/compressor.hpp"
+#include "md6/backends.hpp"
 
-#include "md6/gpu_compressor.hpp"
+#include "md6/cpu/host_compressor.hpp"
+#include "md6/gpu/gpu_compressor.hpp"
 #include "md6/known_answers.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/proofs.hpp"

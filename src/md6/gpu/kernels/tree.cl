@@ -1,6 +1,6 @@
 // MD6 on a GPU. Blocks and chunks are big-endian in memory, so every level of the tree is alike.
 // Needs: every block is whole (the host pads with zeros) and aligned to 16 bytes.
-#include "md6/kernels/compress.h"
+#include "md6/tree/compress.h"
 
 #if TERCET_CUDA
 typedef ulonglong2 WordPair;
@@ -40,5 +40,5 @@ DEVICE_FN u64 swap_bytes(u64 x) {
   return (u64)pick_bytes((u32)x, 0, 0x0123) << 32 | pick_bytes((u32)(x >> 32), 0, 0x0123);
 }
 
-#include "md6/kernels/cooperative.h"
-#include "md6/kernels/wide.h"
+#include "md6/gpu/kernels/cooperative.h"
+#include "md6/gpu/kernels/wide.h"

@@ -1,4 +1,4 @@
-#include "md6/checksum_line.hpp"
+#include "md6/lists/checksum_line.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "md6/reference.hpp"
+#include "md6/cpu/reference.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "md6/config.hpp"
+#include "md6/tree/config.hpp"
 
 #include <fmt/core.h>
 

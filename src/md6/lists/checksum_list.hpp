@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "md6/checksum_line.hpp"
+#include "md6/lists/checksum_line.hpp"
 
 namespace tercet::md6 {
 

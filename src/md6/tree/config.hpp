@@ -9,7 +9,7 @@
 #include "runtime/rounding.hpp"
 #include "tercet/md6.hpp"
 
-#include "md6/kernels/compress.h"
+#include "md6/tree/compress.h"
 
 namespace tercet::md6 {
 

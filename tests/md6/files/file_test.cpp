@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "md6/job.hpp"
-#include "messages.hpp"
+#include "md6/messages.hpp"
 #include "support/backends.hpp"
 #include "support/data.hpp"
 

@@ -1,4 +1,4 @@
-#include "md6/tree.hpp"
+#include "md6/tree/tree.hpp"
 
 #include <algorithm>
 #include <utility>

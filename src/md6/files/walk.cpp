@@ -1,4 +1,4 @@
-#include "md6/walk.hpp"
+#include "md6/files/walk.hpp"
 
 #include <algorithm>
 #include <vector>

@@ -1,10 +1,10 @@
-// The `cpu` and `reference` back ends, which differ only in their compression function.
+#include "md6/cpu/host_compressor.hpp"
+
 #include <algorithm>
 #include <array>
 
-#include "md6/compress_simd.hpp"
-#include "md6/compressor.hpp"
-#include "md6/reference.hpp"
+#include "md6/cpu/compress_simd.hpp"
+#include "md6/cpu/reference.hpp"
 #include "runtime/input_file.hpp"
 
 namespace tercet::md6 {

@@ -1,4 +1,4 @@
-#include "md6/compress_simd.hpp"
+#include "md6/cpu/compress_simd.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -8,7 +8,7 @@
 #include "runtime/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "md6/compress_simd.cpp"
+#define HWY_TARGET_INCLUDE "md6/cpu/compress_simd.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

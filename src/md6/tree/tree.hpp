@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "md6/compressor.hpp"
+#include "md6/tree/compressor.hpp"
 
 namespace tercet::md6 {
 

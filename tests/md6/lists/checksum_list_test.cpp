@@ -1,8 +1,8 @@
-#include "md6/checksum_list.hpp"
+#include "md6/lists/checksum_list.hpp"
 
 #include <gmock/gmock.h>
 
-#include "messages.hpp"
+#include "md6/messages.hpp"
 
 namespace tercet::md6 {
 namespace {

@@ -1,10 +1,10 @@
-#include "md6/gpu_compressor.hpp"
+#include "md6/gpu/gpu_compressor.hpp"
 
 #include <algorithm>
 #include <map>
 #include <mutex>
 
-#include "md6/kernels/tree.cl.hpp"
+#include "md6/gpu/kernels/tree.cl.hpp"
 
 namespace tercet::md6 {
 namespace {

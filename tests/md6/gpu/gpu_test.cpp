@@ -1,8 +1,8 @@
 // The kernels, and messages in a device's own memory.
 #include <gtest/gtest.h>
 
+#include "md6/messages.hpp"
 #include "md6/resident.hpp"
-#include "messages.hpp"
 #include "support/backends.hpp"
 
 namespace tercet::md6 {

@@ -1,4 +1,4 @@
-#include "md6/file.hpp"
+#include "md6/files/file.hpp"
 
 #include <condition_variable>
 #include <mutex>
