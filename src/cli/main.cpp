@@ -5,6 +5,7 @@
 #include "cli/engine.hpp"
 #include "cli/session.hpp"
 #include "runtime/cluster.hpp"
+#include "runtime/process.hpp"
 
 namespace tercet::cli {
 namespace {
@@ -42,6 +43,7 @@ void serve_rank_0(Cluster& cluster, const std::vector<Engine>& engines) {
 }
 
 int run_program(int argc, char** argv) {
+  guard_process();
   std::unique_ptr<Cluster> cluster;  // outlives the handlers: mpirun drops what is printed after the ranks have left
   try {
     const std::vector<Engine> engines = {TERCET_ENGINES};

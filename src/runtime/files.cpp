@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "runtime/text.hpp"
 #include "tercet/error.hpp"
 
 namespace tercet {
@@ -47,22 +48,9 @@ std::string read_to_end(int descriptor, const fs::path& path, std::uint64_t max_
   }
 }
 
-void write_whole(const Descriptor& file, std::string_view content, const fs::path& path) {
-  while (!content.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(write(file.get(), content.data(), content.size()));
-    check_call(count, path);
-    content.remove_prefix(count);
-  }
-}
-
-// EINVAL: the thing cannot be synced, as with a pipe, or a folder on some network file systems.
-void sync_descriptor(const Descriptor& file, const fs::path& path) {
-  if (fsync(file.get()) < 0 && errno != EINVAL) throw_file_error(path, errno);
-}
-
 void sync_folder_of(const fs::path& path) {
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  sync_descriptor(Descriptor(folder, O_RDONLY | O_DIRECTORY), folder);
+  Descriptor(folder, O_RDONLY | O_DIRECTORY).sync(folder);
 }
 
 // Whether we hold the lock of the file that `path` names now; the writer before us has renamed the one it held.
@@ -75,15 +63,29 @@ bool lock_as(const Descriptor& file, const fs::path& path) {
 }  // namespace
 
 void throw_file_error(const fs::path& path, int error_number) {
-  throw FileError(fmt::format("{}: {}", path.string(), std::generic_category().message(error_number)), error_number);
+  throw FileError(fmt::format("{}: {}", printable(path.string()), std::generic_category().message(error_number)),
+                  error_number);
 }
 
 Descriptor::Descriptor(const fs::path& path, int flags)
-    : number_(static_cast<int>(TEMP_FAILURE_RETRY(open(path.c_str(), flags | O_CLOEXEC, 0666)))) {
-  check_call(number_, path);
-}
+    : Descriptor(static_cast<int>(TEMP_FAILURE_RETRY(open(path.c_str(), flags | O_CLOEXEC, 0666))), path) {}
+
+Descriptor::Descriptor(int number, const fs::path& path) : number_(number) { check_call(number_, path); }
 
 Descriptor::~Descriptor() { close(number_); }
+
+void Descriptor::write(std::string_view content, const fs::path& path) const {
+  while (!content.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::write(number_, content.data(), content.size()));
+    check_call(count, path);
+    content.remove_prefix(count);
+  }
+}
+
+// EINVAL: the thing cannot be synced, as with a pipe, or a folder on some network file systems.
+void Descriptor::sync(const fs::path& path) const {
+  if (fsync(number_) < 0 && errno != EINVAL) throw_file_error(path, errno);
+}
 
 std::string read_file(const fs::path& path, std::uint64_t max_bytes) {
   return read_to_end(Descriptor(path, O_RDONLY).get(), path, max_bytes);
@@ -106,7 +108,7 @@ void replace_file(const fs::path& path, std::string_view content) {
   struct stat old = {};
   const bool exists = stat(path.c_str(), &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) {
-    write_whole(Descriptor(path, O_WRONLY), content, path);
+    Descriptor(path, O_WRONLY).write(content, path);
     return;
   }
   const fs::path target = exists ? fs::canonical(path) : path;
@@ -118,8 +120,8 @@ void replace_file(const fs::path& path, std::string_view content) {
     try {
       check_call(ftruncate(file->get(), 0), path);
       if (exists) fchmod(file->get(), old.st_mode & 07777);  // fails only where the file system has no modes
-      write_whole(*file, content, path);
-      sync_descriptor(*file, path);
+      file->write(content, path);
+      file->sync(path);
       check_call(rename(temporary.c_str(), target.c_str()), path);
     } catch (const FileError&) {
       unlink(temporary.c_str());
@@ -135,8 +137,8 @@ void append_file(const fs::path& path, std::string_view content) {
   const Descriptor file(path, O_WRONLY | O_CREAT | O_APPEND);
   const off_t old_size = status_of(file.get(), path).st_size;
   try {
-    write_whole(file, content, path);
-    sync_descriptor(file, path);
+    file.write(content, path);
+    file.sync(path);
   } catch (const FileError&) {
     [[maybe_unused]] const int result = ftruncate(file.get(), old_size);  // the first failure is the one to report
     throw;

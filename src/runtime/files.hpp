@@ -1,4 +1,5 @@
-// Whole-file reads, and writes that survive a crash or a full disk. Failures throw FileError, naming the file.
+// Whole-file reads, and writes of the program's own state (caches, a work folder) that survive a crash or a full disk.
+// Failures throw FileError, naming the file. Outputs that a user names go through output_file.hpp.
 #pragma once
 
 #include <cstdint>
@@ -17,11 +18,16 @@ class Descriptor {
  public:
   /// Opens with O_CLOEXEC added to these flags.
   Descriptor(const std::filesystem::path& path, int flags);
+  /// Takes what a system call returned; throws for errno if that is -1.
+  Descriptor(int number, const std::filesystem::path& path);
   ~Descriptor();
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
 
   [[nodiscard]] int get() const { return number_; }
+  /// `path` is for the message.
+  void write(std::string_view content, const std::filesystem::path& path) const;
+  void sync(const std::filesystem::path& path) const;
 
  private:
   int number_;

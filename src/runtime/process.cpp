@@ -1,5 +1,6 @@
 #include "runtime/process.hpp"
 
+#include <fcntl.h>
 #include <semaphore.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -8,6 +9,8 @@
 #include <csignal>
 #include <thread>
 
+#include "runtime/output_file.hpp"
+
 namespace tercet {
 namespace {
 
@@ -15,9 +18,17 @@ std::atomic<int> stop_signal = 0;
 std::atomic<bool> next_signal_kills = false;
 sem_t stop_signal_arrived;
 
+void on_fatal_signal(int number) {
+  remove_unfinished_outputs();
+  raise(number);  // the default action is back, and follows our return
+}
+
 // Requesting a stop runs callbacks, which a signal handler must not do; posting a semaphore is allowed.
 void on_stop_signal(int number) {
-  if (next_signal_kills) _exit(128 + number);
+  if (next_signal_kills) {
+    remove_unfinished_outputs();
+    _exit(128 + number);
+  }
   int none = 0;
   if (stop_signal.compare_exchange_strong(none, number)) sem_post(&stop_signal_arrived);
 }
@@ -46,6 +57,20 @@ std::stop_token start_catching() {
 }
 
 }  // namespace
+
+void guard_process() {
+  for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(number, F_GETFD) < 0) open("/dev/null", number == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXCPU, SIGXFSZ}) {
+    struct sigaction action = {};
+    sigaction(number, nullptr, &action);
+    if (action.sa_handler == SIG_IGN) continue;
+    action.sa_handler = on_fatal_signal;
+    action.sa_flags = SA_RESETHAND;
+    sigaction(number, &action, nullptr);
+  }
+}
 
 std::stop_token catch_stop_signals() {
   static const std::stop_token token = start_catching();

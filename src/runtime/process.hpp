@@ -5,6 +5,10 @@
 
 namespace tercet {
 
+/// Call first. A closed standard stream gets a descriptor on which every use fails, so that no file takes its number,
+/// and a signal that ends the process first removes the unfinished outputs.
+void guard_process();
+
 /// From now on the first SIGINT, SIGTERM or SIGHUP requests a stop through the token, and a later one ends the process.
 /// Under nohup, SIGHUP stays ignored.
 std::stop_token catch_stop_signals();

@@ -41,6 +41,9 @@ std::optional<T> parse_number(std::string_view text) {
 /// Users' text for an error message: in quotes, cut to 40 bytes, with other than printable ASCII as \xNN.
 std::string excerpt(std::string_view text);
 
+/// A name as it is safe to show on one line: control characters, those of UTF-8 too, become \xNN.
+std::string printable(std::string_view text);
+
 /// Three significant digits and an SI prefix, ready for a unit: "12.3 G", "512 ".
 std::string format_si(double value);
 
