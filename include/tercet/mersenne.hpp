@@ -1,4 +1,4 @@
-// Trial factoring of Mersenne numbers 2^p - 1, the files of GIMPS, and the audit of "no factor" results.
+// Trial factoring of Mersenne and Wagstaff numbers, the files of GIMPS, and the audit of "no factor" results.
 #pragma once
 
 #include <cstdint>
@@ -32,12 +32,19 @@ struct KRange {
   bool operator==(const KRange&) const = default;
 };
 
-/// The search for prime factors q = 2kp + 1 of 2^p - 1 with 2^bit_lo <= q < 2^bit_hi.
+/// The number that an exponent p stands for.
+enum class Form : std::uint8_t {
+  mersenne,  ///< 2^p - 1
+  wagstaff,  ///< (2^p + 1) / 3, for an odd p
+};
+
+/// The search for the number's prime factors q = 2kp + 1 with 2^bit_lo <= q < 2^bit_hi.
 struct Job {
   std::uint64_t exponent = 0;  ///< p, a prime.
   int bit_lo = 0;
   int bit_hi = 0;                                ///< Above bit_lo, and at most kMaxFactorBits.
   std::optional<KRange> k_range = std::nullopt;  ///< Narrows the bit range.
+  Form form = Form::mersenne;
 
   bool operator==(const Job&) const = default;
 };
@@ -45,7 +52,7 @@ struct Job {
 /// Throws UsageError, with the reason, for a job that cannot be run.
 void check_job(const Job& job);
 
-/// The values of k that a job covers; first > last if there are none. It stops short of 2^p - 1 itself.
+/// The values of k that a job covers; first > last if there are none. It stops short of the number itself.
 KRange k_range_of(const Job& job);
 
 /// The size of a job in GIMPS's unit of credit; with a k_range, the share of it that the range covers.
@@ -82,7 +89,7 @@ struct TakenOver {
 };
 
 /// Evidence of the work done. A witness is a k for which q = 2kp + 1 is prime and 2^-p mod q, though not 1, is 1 modulo
-/// 2^witness_bits. Only a search finds them, and each takes one powering to check.
+/// 2^witness_bits; for a Wagstaff number, -2^-p mod q. Only a search finds them, and each takes one powering to check.
 struct Audit {
   int witness_bits = 0;                   ///< 0: the job was not audited.
   TakenOver taken_over;                   ///< These classes are not audited.
@@ -94,7 +101,7 @@ struct Audit {
 
 struct Result {
   Job job;
-  std::vector<Uint128> factors;  ///< The prime factors in the range, ascending; never 2^p - 1 itself.
+  std::vector<Uint128> factors;  ///< The prime factors in the range, ascending; never the number itself.
   bool range_complete = false;   ///< Whether the whole bit range was searched.
   Audit audit;
   std::string kernel;

@@ -1,7 +1,7 @@
 // What the search asks of a device: sieve and power runs of candidates, and return the few that matter.
 //
 // Every kernel computes the residue r = 2^-p mod q of a candidate q = 2kp + 1, with 0 <= r < q. The candidate divides
-// 2^p - 1 when r = 1, and is a witness when r = 1 (mod 2^witness_bits).
+// 2^p - 1 when r = 1, and is a witness when r = 1 (mod 2^witness_bits). For a Wagstaff number q - r takes r's place.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tercet/device.hpp"
+#include "tercet/mersenne.hpp"
 
 namespace tercet::mersenne {
 
@@ -46,6 +46,7 @@ struct Task {
   int witness_bits = kMaxWitnessBits;  ///< 0 to 64. Meant to leave some thousands of hits, not millions.
   std::string kernel;                  ///< Empty: the fastest for each bit level, by a cached measurement.
   double k_count = 0;  ///< The size of the job, in k of all classes. A small job is not worth a measurement.
+  Form form = Form::mersenne;
 };
 
 /// How a back end will do a task.

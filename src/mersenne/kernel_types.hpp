@@ -24,9 +24,10 @@ inline u128 candidate_stride(std::uint64_t exponent) { return u128{exponent} * k
 
 /// The steps that lead to 2^-p, for a kernel whose step takes 2^e to 2^(2e + doubling - radix_bits).
 /// The first e is at least -64, and below (radix_bits - 64) / 2.  Needs: radix_bits <= 128.
-inline Schedule make_schedule(std::uint64_t exponent, int radix_bits) {
+inline Schedule make_schedule(std::uint64_t exponent, int radix_bits, Form form) {
   Schedule schedule{};
   schedule.bias = u32{1} << 31;
+  schedule.target = form == Form::wagstaff ? ~u32{0} : 1;
   __int128_t power = -static_cast<__int128_t>(exponent);
   for (; power < -64; ++schedule.steps) {
     power += radix_bits;

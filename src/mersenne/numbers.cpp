@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 
 namespace tercet::mersenne {
 namespace {
@@ -28,7 +29,14 @@ mpz_class power_mod(const mpz_class& base, const mpz_class& exponent, const mpz_
   return result;
 }
 
-// A proper divisor of a composite divisor of 2^p - 1, or 0, by Pollard's rho with Brent's cycle search. Each prime part
+bool divides_number(const Job& job, const mpz_class& divisor) {
+  if (divisor <= 1) return false;
+  if (job.form == Form::mersenne) return power_mod(2, to_mpz(job.exponent), divisor) == 1;
+  const mpz_class thrice = 3 * divisor;
+  return power_mod(2, to_mpz(job.exponent), thrice) + 1 == thrice;
+}
+
+// A proper divisor of a composite divisor, or 0, by Pollard's rho with Brent's cycle search. Each prime part
 // is 1 mod 2p, so the map x -> x^(2p) + c has few values and cycles about sqrt(2p) times sooner than x^2 + c.
 Uint128 find_part(std::uint64_t exponent, Uint128 composite, const std::stop_token& stop) {
   constexpr std::uint64_t kMostSteps = 1 << 19;
@@ -74,18 +82,22 @@ bool is_prime(Uint128 value) {
   return mpz_probab_prime_p(to_mpz(value).get_mpz_t(), kBailliePswAlone) != 0;
 }
 
-Uint128 exact_residue(std::uint64_t exponent, Uint128 candidate) {
+Uint128 exact_residue(std::uint64_t exponent, Uint128 candidate, Form form) {
+  assert(candidate % 2 == 1 && candidate > 1);
   const Uint128 one_half = candidate / 2 + 1;
-  return from_mpz(power_mod(to_mpz(one_half), to_mpz(exponent), to_mpz(candidate)));
+  const Uint128 power = from_mpz(power_mod(to_mpz(one_half), to_mpz(exponent), to_mpz(candidate)));
+  return form == Form::wagstaff ? candidate - power : power;
 }
 
-bool divides_mersenne(std::uint64_t exponent, Uint128 number) {
-  return number > 1 && power_mod(2, to_mpz(exponent), to_mpz(number)) == 1;
+bool is_divisor(const Job& job, Uint128 value) { return divides_number(job, to_mpz(value)); }
+
+bool is_divisor(const Job& job, std::string_view decimal) {
+  return divides_number(job, mpz_class(std::string(decimal), 10));
 }
 
-bool is_part_of_divisor(std::uint64_t exponent, Uint128 factor, std::string_view decimal) {
+bool is_part_of_divisor(const Job& job, Uint128 factor, std::string_view decimal) {
   const mpz_class divisor(std::string(decimal), 10);
-  return divisor > 1 && divisor % to_mpz(factor) == 0 && power_mod(2, to_mpz(exponent), divisor) == 1;
+  return divisor % to_mpz(factor) == 0 && divides_number(job, divisor);
 }
 
 std::vector<Uint128> split_divisor(std::uint64_t exponent, Uint128 divisor, const std::stop_token& stop) {

@@ -19,16 +19,17 @@ int bit_length(Uint128 value);
 /// Baillie-PSW: proved below 2^64, and with no known exception above.
 bool is_prime(Uint128 value);
 
-/// 2^-p mod q.  Needs: q odd and above 1.
-Uint128 exact_residue(std::uint64_t exponent, Uint128 candidate);
+/// 2^-p mod q, or for a Wagstaff number -2^-p mod q: 1 for a divisor.  Needs: q odd and above 1.
+Uint128 exact_residue(std::uint64_t exponent, Uint128 candidate, Form form = Form::mersenne);
 
-/// Whether this number is above 1 and divides 2^p - 1.
-bool divides_mersenne(std::uint64_t exponent, Uint128 number);
+/// Whether this is above 1 and divides the job's number. The second takes digits of any length.
+bool is_divisor(const Job& job, Uint128 value);
+bool is_divisor(const Job& job, std::string_view decimal);
 
-/// Whether `decimal`, digits of any length, is a divisor of 2^p - 1 and a multiple of `factor`.
-bool is_part_of_divisor(std::uint64_t exponent, Uint128 factor, std::string_view decimal);
+/// Whether `decimal`, digits of any length, is a divisor of the job's number and a multiple of `factor`.
+bool is_part_of_divisor(const Job& job, Uint128 factor, std::string_view decimal);
 
-/// The prime factors of a divisor of 2^p - 1, ascending. A part that resists about a second of effort is left out.
+/// The prime factors of a divisor, ascending. A part that resists about a second of effort is left out.
 std::vector<Uint128> split_divisor(std::uint64_t exponent, Uint128 divisor, const std::stop_token& stop = {});
 
 }  // namespace tercet::mersenne

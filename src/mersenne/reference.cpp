@@ -35,7 +35,9 @@ class ReferenceSearcher : public Searcher {
     for (const Stretch& stretch : stretches) {
       for (std::uint64_t row = 0; row < stretch.count && !stop.stop_requested(); ++row) {
         const u128 k = stretch.first_k + u128{row} * kClassStride;
-        const u128 residue = reference_residue(task_.exponent, candidate_of(task_.exponent, k));
+        const u128 candidate = candidate_of(task_.exponent, k);
+        const u128 power = reference_residue(task_.exponent, candidate);
+        const u128 residue = task_.form == Form::wagstaff ? candidate - power : power;
         if (((residue - 1) & low_bits) == 0) hits.push_back({k, residue == 1});
       }
     }

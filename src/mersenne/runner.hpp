@@ -19,7 +19,7 @@ struct KernelConfig {
   std::uint32_t tile_size = 1;  ///< In units of 8192 candidates; odd.
 };
 
-/// A candidate with 2^-p mod q, below q.
+/// A candidate with its exact_residue().
 struct Residue {
   u128 k = 0;
   u128 value = 0;
@@ -44,7 +44,8 @@ class Runner {
   /// In any order, the survivors of the sieve that pass the witness test, and a few that do not.
   /// Needs: every q lies in the kernel's range.
   virtual std::vector<Residue> run(std::uint64_t exponent, int witness_bits, const KernelConfig& config,
-                                   std::span<const Stretch> stretches, const std::stop_token& stop) = 0;
+                                   std::span<const Stretch> stretches, const std::stop_token& stop,
+                                   Form form = Form::mersenne) = 0;
 };
 
 std::unique_ptr<Runner> make_cpu_runner();
@@ -59,10 +60,11 @@ inline bool covers(const KernelRange& kernel, int bit_lo, int bit_hi) {
 }
 
 /// Finishes the reduction that a kernel left loose.
-inline Residue residue_of(std::uint64_t exponent, u128 first_k, const Report& report) {
+inline Residue residue_of(std::uint64_t exponent, u128 first_k, const Report& report, Form form) {
   const u128 k = first_k + u128{report.index} * kClassStride;
   const auto candidate = static_cast<__int128_t>(candidate_of(exponent, k));
-  const __int128_t rest = static_cast<__int128_t>(from_words(report.residue)) % candidate;
+  const auto power = static_cast<__int128_t>(from_words(report.residue));
+  const __int128_t rest = (form == Form::wagstaff ? -power : power) % candidate;
   return {k, static_cast<u128>(rest < 0 ? rest + candidate : rest)};
 }
 

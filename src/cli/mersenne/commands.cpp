@@ -39,6 +39,12 @@ void add_kernel_option(Command& command, std::string& kernel) {
   command.option("--kernel", "NAME", kernel, "Use this kernel, not the fastest; `tercet bench mersenne` lists them");
 }
 
+void add_form_option(Command& command, mersenne::Form& form) {
+  command.choice<mersenne::Form>("--form", form,
+                                 {{"mersenne", mersenne::Form::mersenne}, {"wagstaff", mersenne::Form::wagstaff}},
+                                 "The numbers: 2^P - 1 (default), or (2^P + 1)/3");
+}
+
 void add_search_options(Command& command, mersenne::Options& options) {
   add_kernel_option(command, options.kernel);
   const auto parse_witnesses = [&options](const std::string& text) {
@@ -60,7 +66,7 @@ Execution mersenne_execution(const CommonOptions& common) {
 void report_search(const CommonOptions& common, mersenne::Options& options) {
   if (common.quiet) return;
   options.on_factor = [](const mersenne::Job& job, mersenne::Uint128 factor) {
-    print_error("found the factor " + mersenne::to_decimal(factor) + " of M" + std::to_string(job.exponent));
+    print_error("found the factor " + mersenne::to_decimal(factor) + " of " + mersenne::number_name(job));
   };
   if (status_is_on_terminal()) {
     options.on_status = [](const mersenne::Status& status) { show_status(mersenne::describe_status(status)); };
@@ -77,6 +83,7 @@ void print_mersenne_result(const mersenne::Result& result, bool json) {
   std::vector<std::string> factors(result.factors.size());
   std::ranges::transform(result.factors, factors.begin(), mersenne::to_decimal);
   JsonLine line;
+  if (job.form == mersenne::Form::wagstaff) line.add("form", "wagstaff");
   line.add("exponent", job.exponent).add("bitlo", job.bit_lo).add("bithi", job.bit_hi);
   if (job.k_range) {
     line.add("krange", std::vector{mersenne::to_decimal(job.k_range->first), mersenne::to_decimal(job.k_range->last)});

@@ -17,6 +17,7 @@ void add_mersenne_results(Command& parent);
 /// The device options of every command, and mfaktc's -d and -v.
 void add_mersenne_device_options(Command& command, CommonOptions& common);
 void add_kernel_option(Command& command, std::string& kernel);
+void add_form_option(Command& command, mersenne::Form& form);
 /// --kernel and --witnesses.
 void add_search_options(Command& command, mersenne::Options& options);
 

@@ -98,6 +98,7 @@ void add_mersenne_factor(Command& parent) {
       .option("--folder", "FOLDER", arguments->folder, "Keep checkpoints and GIMPS results in FOLDER, as `work` does")
       .excludes(k_range)
       .excludes(audit);
+  add_form_option(command, job.form);
   add_search_options(command, arguments->options);
   add_json_option(command, arguments->common);
   add_mersenne_device_options(command, arguments->common);

@@ -41,6 +41,7 @@ std::string_view verdict_name(mersenne::Verdict verdict) {
 void print_verification_json(const mersenne::Verification& check) {
   JsonLine line;
   line.add("line", check.line);
+  if (check.job.form == mersenne::Form::wagstaff) line.add("form", "wagstaff");
   if (check.job.exponent != 0) {
     line.add("exponent", check.job.exponent).add("bitlo", check.job.bit_lo).add("bithi", check.job.bit_hi);
   }

@@ -60,7 +60,7 @@ class RecordCheck {
   explicit RecordCheck(const AuditRecord& record)
       : record_(record),
         audit_(record.audit),
-        layout_(record.job.exponent, k_range_of(record.job), audit_.taken_over),
+        layout_(record.job, audit_.taken_over),
         classes_(audited_classes(record)) {}
 
   Verification run() && {
@@ -88,7 +88,7 @@ class RecordCheck {
   void check_factors() {
     const std::uint64_t exponent = record_.job.exponent;
     for (const Uint128 factor : record_.factors) {
-      if (!divides_mersenne(exponent, factor)) {
+      if (!is_divisor(record_.job, factor)) {
         add_problem(result_, fmt::format("{} is not a factor", factor));
       } else if (!is_prime(factor) || !in_range(k_of(exponent, factor))) {
         add_problem(result_, fmt::format("the divisor {} is not a prime of the range", factor));
@@ -102,7 +102,7 @@ class RecordCheck {
   [[nodiscard]] const char* flaw_of(Uint128 k) const {
     if (!in_range(k) || !std::ranges::binary_search(classes_, class_of(k))) return "is outside the audited range";
     const Uint128 candidate = candidate_of(record_.job.exponent, k);
-    const Uint128 residue = exact_residue(record_.job.exponent, candidate);
+    const Uint128 residue = exact_residue(record_.job.exponent, candidate, record_.job.form);
     if (residue == 1) return "is a divisor";
     if (audit_.witness_bits == 0 || !passes_witness_test(residue, audit_.witness_bits)) return "is false";
     return is_prime(candidate) ? nullptr : "is not prime";
@@ -195,7 +195,7 @@ void add_problem(Verification& verification, std::string problem) {
 }
 
 std::vector<std::uint32_t> audited_classes(const AuditRecord& record) {
-  std::vector<std::uint32_t> classes = kept_classes(record.job.exponent);
+  std::vector<std::uint32_t> classes = kept_classes(record.job.exponent, record.job.form);
   std::erase_if(classes, [&audit = record.audit](std::uint32_t number) {
     return number >= audit.end_class || audit.taken_over.contains(number);
   });
@@ -210,7 +210,7 @@ void rerun_classes(const AuditRecord& record, const std::vector<std::uint32_t>& 
   const auto chosen = [&](Uint128 k) { return std::ranges::binary_search(classes, class_of(k)); };
   std::set<Uint128> found_factors;
   std::set<Uint128> found_witnesses;
-  const std::vector<std::uint32_t> kept = kept_classes(exponent);
+  const std::vector<std::uint32_t> kept = kept_classes(exponent, record.job.form);
   for (auto first = std::ranges::find_if(kept, chosen); first != kept.end();) {
     const auto end = std::find_if_not(first, kept.end(), chosen);
     SearchState state;

@@ -16,7 +16,9 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kAuditVersion = 1;
-constexpr const char* kAuditResidue = "2^-p mod q";
+
+// A reader that knows nothing of forms must not take a Wagstaff record for a Mersenne one, so these differ too.
+const char* residue_name(Form form) { return form == Form::wagstaff ? "-2^-p mod q" : "2^-p mod q"; }
 
 // GIMPS's words for them.
 constexpr const char* kSystemName = "Linux";
@@ -87,6 +89,10 @@ Job job_fields(const Json& object) {
   Job job{number_field(object, "exponent", ~std::uint64_t{0}),
           static_cast<int>(number_field(object, "bitlo", kMaxFactorBits)),
           static_cast<int>(number_field(object, "bithi", kMaxFactorBits))};
+  if (const std::string form = text_field(object, "form"); !form.empty()) {
+    if (form != "wagstaff") refuse_field("form", "wagstaff");
+    job.form = Form::wagstaff;
+  }
   if (const std::vector<Uint128> ends = decimals_field(object, "krange"); !ends.empty()) {
     if (ends.size() != 2) refuse_field("krange", "a pair");
     job.k_range = KRange{ends[0], ends[1]};
@@ -128,9 +134,11 @@ AuditRecord read_audit_record(const Json& object) {
     throw InputError(
         fmt::format("this is an audit record of version {}, and only {} is known", version, kAuditVersion));
   }
-  if (text_field(object, "residue") != kAuditResidue) throw InputError("the witness test is not on 2^-p mod q");
   AuditRecord record;
   record.job = job_fields(object);
+  if (text_field(object, "residue") != residue_name(record.job.form)) {
+    throw InputError(fmt::format("the witness test is not on {}", residue_name(record.job.form)));
+  }
   record.factors = decimals_field(object, "factors");
   record.known_factors = decimals_field(object, "knownfactors");
   record.audit.witness_bits = static_cast<int>(number_field(object, "witnessbits", kMaxWitnessBits));
@@ -211,6 +219,7 @@ std::string format_record(const AuditRecord& record) {
   const Audit& audit = record.audit;
   Json object;
   object["audit"] = kAuditVersion;
+  if (record.job.form == Form::wagstaff) object["form"] = "wagstaff";
   object["exponent"] = record.job.exponent;
   object["bitlo"] = record.job.bit_lo;
   object["bithi"] = record.job.bit_hi;
@@ -225,7 +234,7 @@ std::string format_record(const AuditRecord& record) {
   object["kernel"] = record.kernel;
   object["device"] = record.device;
   object["timestamp"] = record.timestamp;
-  object["residue"] = kAuditResidue;
+  object["residue"] = residue_name(record.job.form);
   object["witnessbits"] = audit.witness_bits;
   object["witnesses"] = decimal_array(audit.witnesses);
   return one_line(object);

@@ -34,16 +34,16 @@ class FileCheck {
     }
     if (verifications.empty()) {
       throw InputError(fmt::format("{} has no trial-factoring result or audit record{}", file_.string(),
-                                   options_.exponent ? fmt::format(" for M{}", *options_.exponent) : ""));
+                                   options_.exponent ? fmt::format(" for the exponent {}", *options_.exponent) : ""));
     }
     return verifications;
   }
 
  private:
-  using Key = std::tuple<std::uint64_t, int, int, std::string>;
+  using Key = std::tuple<Form, std::uint64_t, int, int, std::string>;
 
   static Key key_of(const Job& job, const std::string& timestamp) {
-    return {job.exponent, job.bit_lo, job.bit_hi, timestamp};
+    return {job.form, job.exponent, job.bit_lo, job.bit_hi, timestamp};
   }
 
   [[nodiscard]] bool is_wanted(const Job& job) const {
@@ -111,8 +111,7 @@ class FileCheck {
       add_problem(verification, "the checksum is wrong");
     }
     for (const Uint128 factor : result.factors) {
-      if (!divides_mersenne(result.job.exponent, factor))
-        add_problem(verification, fmt::format("{} is not a factor", factor));
+      if (!is_divisor(result.job, factor)) add_problem(verification, fmt::format("{} is not a factor", factor));
     }
     return verification;
   }

@@ -188,7 +188,7 @@ HWY_INLINE void step(std::span<Pair> batch) {
   }
 }
 
-HWY_INLINE void report_lanes(const Lanes& x, std::span<const std::uint32_t> indices, u32 mask,
+HWY_INLINE void report_lanes(const Lanes& x, std::span<const std::uint32_t> indices, u32 mask, u32 target,
                              std::vector<Report>& reports) {
   std::array<std::uint64_t, kLanes> whole{};
   std::array<std::uint64_t, kLanes> part{};
@@ -198,7 +198,7 @@ HWY_INLINE void report_lanes(const Lanes& x, std::span<const std::uint32_t> indi
   hn::StoreU(x.part - integer(kBias), kInts, part.data());
   hn::StoreU(x.inverse, kInts, inverse.data());
   for (std::size_t lane = 0; lane < std::min(kLanes, indices.size()); ++lane) {
-    if (!may_be_witness(static_cast<u32>(part[lane]), static_cast<u32>(inverse[lane]), mask)) continue;
+    if (!may_be_witness(static_cast<u32>(part[lane]), static_cast<u32>(inverse[lane]), mask, target)) continue;
     const __int128_t residue =
         __int128_t{static_cast<i64>(whole[lane])} * (i64{1} << 32) + static_cast<i32>(part[lane]);
     reports.push_back({0, indices[lane], to_words(residue)});
@@ -236,9 +236,9 @@ void power_fp64(const Survivors& survivors, const Schedule& schedule, u32 mask, 
       Lanes& x = lanes(i);
       x.part = bits_of(unpack_low(storage[i / 2].part, i % 2, 0));
       // As may_be_witness(), a little more generously.
-      const Int offset = times(x.part - integer(kBias + 1), x.inverse) + integer(2);
+      const Int offset = times(x.part - integer(kBias + schedule.target), x.inverse) + integer(2);
       if (hn::AllFalse(kInts, hn::Eq(hn::And(offset, integer(mask & ~7U)), hn::Zero(kInts)))) continue;
-      report_lanes(x, indices.subspan(i * kLanes), mask, reports);
+      report_lanes(x, indices.subspan(i * kLanes), mask, schedule.target, reports);
     }
   }
 }

@@ -51,7 +51,7 @@ void power_general_scalar(const Survivors& survivors, const Schedule& schedule, 
     FOR_EACH_STEP(&schedule, for (TwoLimbPower& x : powers) step_two_limbs(x, step.doubling))
     for (std::size_t i = 0; i < powers.size(); ++i) {
       const TwoLimbPower& x = powers[i];
-      if (may_be_witness(static_cast<u32>(x.low), static_cast<u32>(x.q_inverse), mask)) {
+      if (may_be_witness(static_cast<u32>(x.low), static_cast<u32>(x.q_inverse), mask, schedule.target)) {
         reports.push_back({0, indices[i], to_words(u128{x.high} << kLimbBits | x.low)});
       }
     }

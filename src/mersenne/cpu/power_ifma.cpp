@@ -102,7 +102,7 @@ TERCET_IFMA void run_ifma(const Survivors& survivors, const Schedule& schedule, 
     }
     for (std::size_t i = 0; i < batch.size(); ++i) {
       const IfmaPower& x = batch[i];
-      const Eight offset = add_low(Eight{} + 2, x.low - 1, x.q_inverse) & mask;  // as in may_be_witness()
+      const Eight offset = add_low(Eight{} + 2, x.low - schedule.target, x.q_inverse) & mask;  // as in may_be_witness()
       for (u32 lanes = _mm512_cmple_epu64_mask(__m512i(offset), _mm512_set1_epi64(4)); lanes != 0; lanes &= lanes - 1) {
         const u32 lane = trailing_zeros32(lanes);
         if (i * kIfmaLanes + lane >= indices.size()) break;

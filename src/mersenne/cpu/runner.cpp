@@ -118,10 +118,10 @@ class CpuRunner : public Runner {
   }
 
   std::vector<Residue> run(std::uint64_t exponent, int witness_bits, const KernelConfig& config,
-                           std::span<const Stretch> stretches, const std::stop_token& stop) override {
+                           std::span<const Stretch> stretches, const std::stop_token& stop, Form form) override {
     const CpuKernelEntry& kernel =
         *std::ranges::find(kCpuKernels, config.kernel.name, [](const CpuKernelEntry& one) { return one.range.name; });
-    const Schedule schedule = make_schedule(exponent, kernel.radix_bits);
+    const Schedule schedule = make_schedule(exponent, kernel.radix_bits, form);
     const std::uint64_t tile_bits = std::uint64_t{config.tile_size} * kTileUnit;
     std::vector<Residue> residues;
     std::vector<Report> reports;
@@ -135,7 +135,7 @@ class CpuRunner : public Runner {
           const Survivors survivors{candidate_of(exponent, first_k), candidate_stride(exponent), list(tile, word)};
           kernel.power(survivors, schedule, filter_mask(witness_bits), reports);
         }
-        for (const Report& report : reports) residues.push_back(residue_of(exponent, first_k, report));
+        for (const Report& report : reports) residues.push_back(residue_of(exponent, first_k, report, form));
         reports.clear();
       }
     }

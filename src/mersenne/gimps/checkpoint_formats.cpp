@@ -37,9 +37,9 @@ Job stored_job(std::string_view exponent, std::string_view bit_lo, std::string_v
   return job;
 }
 
-Uint128 stored_divisor(std::uint64_t exponent, std::string_view word) {
+Uint128 stored_divisor(const Job& job, std::string_view word) {
   const Uint128 divisor = stored_number(word);
-  if (!divides_mersenne(exponent, divisor)) throw InputError("a factor in it is false");
+  if (!is_divisor(job, divisor)) throw InputError("a factor in it is false");
   return divisor;
 }
 
@@ -123,7 +123,7 @@ ClassCheckpoint parse_class_checkpoint(std::string_view text) {
     std::string list(tail[2]);
     std::erase(list, '"');
     for (const std::string_view word : split(list, ',')) {
-      checkpoint.factors.push_back(stored_divisor(checkpoint.job.exponent, word));
+      checkpoint.factors.push_back(stored_divisor(checkpoint.job, word));
     }
   }
   if (tail.size() > 3) checkpoint.milliseconds = stored_milliseconds(tail[3]);
@@ -172,7 +172,7 @@ SearchState parse_state(std::string_view text) {
   state.seconds = static_cast<double>(stored_milliseconds(fields.words("milliseconds", 1)[0])) / 1000;
   state.kernel = fields.words("kernel", 1)[0];
   for (const std::string_view word : fields.words("factors", 0)) {
-    const Uint128 factor = stored_divisor(state.job.exponent, word);
+    const Uint128 factor = stored_divisor(state.job, word);
     const Uint128 k = k_of(state.job.exponent, factor);
     if (!is_prime(factor) || k < range.first || k > range.last) throw InputError("a factor in it is not of its job");
     state.factors.insert(factor);

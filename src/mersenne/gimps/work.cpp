@@ -254,6 +254,7 @@ WorkSummary work_with(const std::filesystem::path& folder, const WorkOptions& op
                       SearcherFactory make_searchers) {
   if (options.job) check_job(*options.job);
   if (options.job && options.job->k_range) throw UsageError("a job with a range of k cannot be a GIMPS result");
+  if (options.job && options.job->form != Form::mersenne) throw UsageError("a work folder is for Mersenne numbers");
   check_device_text(execution.device);
   check_folder(folder);
   try {

@@ -91,7 +91,7 @@ std::string Assignment::aid() const { return id.size() == kAidDigits ? id : ""; 
 
 bool Assignment::knows(Uint128 factor) const {
   return std::ranges::any_of(known_factors,
-                             [&](const std::string& known) { return is_part_of_divisor(job.exponent, factor, known); });
+                             [&](const std::string& known) { return is_part_of_divisor(job, factor, known); });
 }
 
 std::string Assignment::to_line() const {

@@ -75,10 +75,10 @@ class GpuRunner : public Runner {
   }
 
   std::vector<Residue> run(std::uint64_t exponent, int witness_bits, const KernelConfig& config,
-                           std::span<const Stretch> stretches, const std::stop_token& stop) override {
+                           std::span<const Stretch> stretches, const std::stop_token& stop, Form form) override {
     const GpuKernel& kernel =
         *std::ranges::find(kGpuKernels, config.kernel.name, [](const GpuKernel& one) { return one.range.name; });
-    const Pass pass{exponent, filter_mask(witness_bits), config, make_schedule(exponent, kernel.radix_bits),
+    const Pass pass{exponent, filter_mask(witness_bits), config, make_schedule(exponent, kernel.radix_bits, form),
                     program_.kernel(fmt::format("search_{}", kernel.range.name))};
     // The filter passes 5 candidates in 2^witness_bits; residues of a tiny exponent are less even, hence the margin.
     const std::uint64_t report_limit = std::uint64_t{kReportCapacity} << std::clamp(witness_bits - 7, 0, 24);
@@ -90,7 +90,7 @@ class GpuRunner : public Runner {
       const std::vector<Stretch> batch = take_batch(left, std::min(launch_size_, report_limit), config);
       launch(pass, batch);
       adapt_launch_size(batch, watch.seconds());
-      collect(exponent, batch, residues);
+      collect(exponent, form, batch, residues);
     }
     return residues;
   }
@@ -198,7 +198,7 @@ class GpuRunner : public Runner {
     return report;
   }
 
-  void collect(std::uint64_t exponent, const std::vector<Stretch>& batch, std::vector<Residue>& residues) {
+  void collect(std::uint64_t exponent, Form form, const std::vector<Stretch>& batch, std::vector<Residue>& residues) {
     const u32 count = report_at(0).row;
     if (count > kReportCapacity) throw DeviceError(gpu_.device().id + " reported far more witnesses than can exist");
     if (count > kEagerReports) fetch_reports(count);
@@ -207,7 +207,7 @@ class GpuRunner : public Runner {
       if (report.row >= batch.size() || report.index >= batch[report.row].count) {
         throw DeviceError(gpu_.device().id + " reported a candidate that it was not given");
       }
-      residues.push_back(residue_of(exponent, batch[report.row].first_k, report));
+      residues.push_back(residue_of(exponent, batch[report.row].first_k, report, form));
     }
   }
 

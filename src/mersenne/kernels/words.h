@@ -34,6 +34,7 @@ typedef struct {
   u32 steps;
   u32 rolled_steps;               // leaves 0, 16 or 20
   u32 bias;                       // 2^31, which as a constant would cost an instruction of its own
+  u32 target;                     // 2^-p mod q for a divisor q: 1, or -1 for a Wagstaff number
   Step unrolled[kUnrolledSteps];  // the last step first
 } Schedule;
 
@@ -167,8 +168,8 @@ DEVICE_FN void put_bits(Words* x, int first, u32 value) {
   if (index < 3) x->word[index + 1] |= (u32)(shifted >> 32);
 }
 
-// Whether x + i q = 1 modulo mask + 1 for some i from -2 to 2. Every witness passes, and about five times as many
+// Whether x + i q = target modulo mask + 1 for some i from -2 to 2. Every witness passes, and about five times as many
 // others.
-DEVICE_FN bool may_be_witness(u32 x_low, u32 q_inverse, u32 mask) {
-  return (((x_low - 1) * q_inverse + 2) & mask) <= 4;
+DEVICE_FN bool may_be_witness(u32 x_low, u32 q_inverse, u32 mask, u32 target) {
+  return (((x_low - target) * q_inverse + 2) & mask) <= 4;
 }

@@ -25,13 +25,14 @@ class ClassWorker : public Worker {
 
   Grain begin(std::string_view task) override {
     order_.read(task);
-    layout_ = std::make_unique<Layout>(order_.exponent, order_.range, order_.taken_over);
+    layout_ = std::make_unique<Layout>(order_.exponent, order_.range, order_.taken_over, order_.form);
     approach_ = searcher_->begin({.exponent = order_.exponent,
                                   .bit_lo = bit_length(candidate_of(order_.exponent, order_.range.first)) - 1,
                                   .bit_hi = bit_length(candidate_of(order_.exponent, order_.range.last)),
                                   .witness_bits = tested_bits(),
                                   .kernel = order_.kernel,
-                                  .k_count = static_cast<double>(size_of(order_.range))});
+                                  .k_count = static_cast<double>(size_of(order_.range)),
+                                  .form = order_.form});
     const auto piece_rows = static_cast<std::uint64_t>(std::min<Uint128>(layout_->rows(), Layout::kPieceRows));
     const std::uint64_t least = std::max<std::uint64_t>(divide_up(approach_.least_count, piece_rows), 1);
     // A short job goes in small calls, so that checking the hits of one overlaps the search of the next.
@@ -64,7 +65,7 @@ class ClassWorker : public Worker {
   // False if the hit is not what the device says it is.
   bool file_hit(const Hit& hit, Findings& findings) const {
     const Uint128 candidate = candidate_of(order_.exponent, hit.k);
-    const Uint128 residue = exact_residue(order_.exponent, candidate);
+    const Uint128 residue = exact_residue(order_.exponent, candidate, order_.form);
     if (residue == 1) {
       findings.divisors.push_back(hit.k);
     } else if (hit.divides || !passes_witness_test(residue, tested_bits())) {

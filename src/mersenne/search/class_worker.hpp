@@ -19,9 +19,14 @@ struct Order {
   Uint128 first_piece = 0;  ///< The pool's piece 0. It counts in 64 bits, and the largest jobs need more.
   int witness_bits = 0;     ///< 0: no audit.
   std::string kernel;
+  Form form = Form::mersenne;
 
-  [[nodiscard]] Bytes to_bytes() const { return pack(exponent, range, taken_over, first_piece, witness_bits, kernel); }
-  void read(std::string_view bytes) { unpack(bytes, exponent, range, taken_over, first_piece, witness_bits, kernel); }
+  [[nodiscard]] Bytes to_bytes() const {
+    return pack(exponent, range, taken_over, first_piece, witness_bits, kernel, form);
+  }
+  void read(std::string_view bytes) {
+    unpack(bytes, exponent, range, taken_over, first_piece, witness_bits, kernel, form);
+  }
 };
 
 /// What a worker found in its pieces, as values of k.

@@ -27,9 +27,10 @@ double level_ghz_days(std::uint64_t exponent, int bits) {
 
 void check_job(const Job& job) {
   if (!is_prime(job.exponent)) {
-    throw UsageError(fmt::format("the exponent {} is {}: Tercet looks for factors of 2^p - 1 only where p is prime",
-                                 job.exponent, job.exponent < 2 ? "not prime" : "composite, not prime"));
+    throw UsageError(fmt::format("the exponent {} is {}: Tercet looks for factors only where p is prime", job.exponent,
+                                 job.exponent < 2 ? "not prime" : "composite, not prime"));
   }
+  if (job.form == Form::wagstaff && job.exponent == 2) throw UsageError("a Wagstaff number needs an odd exponent");
   if (job.bit_lo < 0 || job.bit_hi > kMaxFactorBits) {
     throw UsageError(fmt::format("the bit range {} to {} is outside the limits, 0 to {} bits", job.bit_lo, job.bit_hi,
                                  kMaxFactorBits));
@@ -43,51 +44,67 @@ void check_job(const Job& job) {
   }
 }
 
-KRange k_range_of(const Job& job) {
-  check_job(job);
+KRange unchecked_k_range(const Job& job) {
   KRange range{last_k_below(job.exponent, job.bit_lo) + 1, last_k_below(job.exponent, job.bit_hi)};
-  if (job.exponent <= kMaxFactorBits) {
-    // 2^p - 1 is itself of the form 2kp + 1 (but for p = 2), and neither it nor anything above is a proper factor.
-    const Uint128 mersenne_number = (Uint128{1} << job.exponent) - 1;
-    range.last = std::min(range.last, k_of(job.exponent, mersenne_number - 2));
+  if (job.exponent <= kMaxFactorBits + 1) {
+    // The number is itself of the form 2kp + 1 (but for 3), and neither it nor anything above is a proper factor.
+    const Uint128 power = Uint128{1} << job.exponent;
+    const Uint128 number = job.form == Form::wagstaff ? (power + 1) / 3 : power - 1;
+    range.last = std::min(range.last, k_of(job.exponent, number - 2));
   }
   if (job.k_range) range = {std::max(range.first, job.k_range->first), std::min(range.last, job.k_range->last)};
   return range;
 }
 
-bool covers_bit_range(const Job& job) {
-  return size_of(k_range_of(job)) == size_of(k_range_of({job.exponent, job.bit_lo, job.bit_hi}));
+KRange k_range_of(const Job& job) {
+  check_job(job);
+  return unchecked_k_range(job);
 }
 
-double ghz_days(const Job& job) {
-  const KRange range = k_range_of(job);
+bool covers_bit_range(const Job& job) {
+  if (!job.k_range) return true;
+  Job whole = job;
+  whole.k_range.reset();
+  return size_of(unchecked_k_range(job)) == size_of(unchecked_k_range(whole));
+}
+
+double unchecked_ghz_days(const Job& job) {
+  const KRange range = unchecked_k_range(job);
   double sum = 0;
-  for (int bits = job.bit_lo + 1; bits <= job.bit_hi; ++bits) {
-    const KRange level{last_k_below(job.exponent, bits - 1) + 1, last_k_below(job.exponent, bits)};
+  Uint128 last_k = last_k_below(job.exponent, job.bit_hi);
+  for (int bits = job.bit_hi; bits > job.bit_lo && last_k >= range.first; --bits) {
+    const KRange level{last_k / 2 + 1, last_k};  // last_k / 2 is last_k_below(bits - 1)
     const Uint128 covered = size_of({std::max(level.first, range.first), std::min(level.last, range.last)});
-    if (covered == 0) continue;
-    sum += level_ghz_days(job.exponent, bits) * static_cast<double>(covered) / static_cast<double>(size_of(level));
+    const double share =
+        covered == size_of(level) ? 1 : static_cast<double>(covered) / static_cast<double>(size_of(level));
+    sum += level_ghz_days(job.exponent, bits) * share;
+    last_k /= 2;
   }
   return sum;
 }
 
-std::vector<std::uint32_t> kept_classes(std::uint64_t exponent) {
+double ghz_days(const Job& job) {
+  check_job(job);
+  return unchecked_ghz_days(job);
+}
+
+std::vector<std::uint32_t> kept_classes(std::uint64_t exponent, Form form) {
   constexpr std::uint32_t kModulus = 2 * kClassCount;  // 8 * 3 * 5 * 7 * 11
   const auto step = static_cast<std::uint32_t>(2 * (exponent % kModulus));
   std::vector<std::uint32_t> classes;
   for (std::uint32_t number = 0; number < kClassCount; ++number) {
     const std::uint32_t q = number * step + 1;
-    // Of these four primes only 7 divides a 2^p - 1 with p prime, and it is 2^3 - 1 itself.
+    // These four primes divide only the numbers that they are: 7 = 2^3 - 1, 3 = (2^3 + 1) / 3 and 11 = (2^5 + 1) / 3.
     const bool has_small_divisor = q % 3 == 0 || q % 5 == 0 || q % 7 == 0 || q % 11 == 0;
-    if ((q % 8 == 1 || q % 8 == 7) && !has_small_divisor) classes.push_back(number);
+    if ((q % 8 == 1 || q % 8 == other_rest_mod_8(form)) && !has_small_divisor) classes.push_back(number);
   }
   return classes;
 }
 
-Layout::Layout(std::uint64_t exponent, const KRange& range, const TakenOver& taken_over)
+Layout::Layout(std::uint64_t exponent, const KRange& range, const TakenOver& taken_over, Form form)
     : exponent_(exponent),
       range_(range),
-      classes_(kept_classes(exponent)),
+      classes_(kept_classes(exponent, form)),
       classes_taken_over_(std::erase_if(classes_, [&](std::uint32_t number) { return taken_over.contains(number); })),
       origin_(range.first - class_of(range.first)),
       rows_(size_of(range) == 0 ? 0 : (range.last - origin_) / kClassCount + 1),

@@ -12,8 +12,17 @@ namespace tercet::mersenne {
 
 static_assert(kClassCount == kClassStride);
 
-/// The values of k mod 4620 for which 2kp + 1 is 1 or 7 mod 8 and prime to 3, 5, 7 and 11; 960 of them if p > 11.
-std::vector<std::uint32_t> kept_classes(std::uint64_t exponent);
+/// The values of k mod 4620 for which 2kp + 1 can be a factor by its rest mod 8, and is prime to 3, 5, 7 and 11; 960 of
+/// them if p > 11.
+std::vector<std::uint32_t> kept_classes(std::uint64_t exponent, Form form = Form::mersenne);
+
+/// Every factor is 1 mod 8, or this. (2 is a square modulo a factor of 2^p - 1, and -2 modulo one of 2^p + 1.)
+inline std::uint32_t other_rest_mod_8(Form form) { return form == Form::wagstaff ? 3 : 7; }
+
+/// k_range_of() and ghz_days() without the test for a prime exponent, which takes most of their time.
+/// Needs: check_job() would pass, but for that test.
+KRange unchecked_k_range(const Job& job);
+double unchecked_ghz_days(const Job& job);
 
 inline std::uint32_t class_of(Uint128 k) { return static_cast<std::uint32_t>(k % kClassCount); }
 
@@ -36,7 +45,9 @@ class Layout {
   static constexpr std::uint64_t kPieceRows = 1 << 20;
 
   /// The classes that were taken over get no column.
-  Layout(std::uint64_t exponent, const KRange& range, const TakenOver& taken_over = {});
+  Layout(std::uint64_t exponent, const KRange& range, const TakenOver& taken_over = {}, Form form = Form::mersenne);
+  explicit Layout(const Job& job, const TakenOver& taken_over = {})
+      : Layout(job.exponent, k_range_of(job), taken_over, job.form) {}
 
   [[nodiscard]] std::uint64_t exponent() const { return exponent_; }
   [[nodiscard]] const KRange& range() const { return range_; }

@@ -8,6 +8,7 @@
 
 #include "mersenne/numbers.hpp"
 #include "mersenne/search/witnesses.hpp"
+#include "mersenne/search/wording.hpp"
 #include "runtime/clock.hpp"
 
 namespace tercet::mersenne {
@@ -19,7 +20,7 @@ class Search::Run {
       : search_(search),
         state_(state),
         plan_(plan),
-        layout_(state.job.exponent, k_range_of(state.job), state.taken_over),
+        layout_(state.job, state.taken_over),
         ghz_days_(ghz_days(state.job)),
         job_mean_(mean_witnesses(0, layout_.piece_count())),
         earlier_seconds_(state.seconds),
@@ -36,7 +37,7 @@ class Search::Run {
 
     while (next_ < end_) {
       const Order order{state_.job.exponent, layout_.range(), state_.taken_over, next_,
-                        state_.witness_bits, plan_.kernel};
+                        state_.witness_bits, plan_.kernel,    state_.job.form};
       const auto count = static_cast<std::uint64_t>(std::min(end_ - next_, kMostPiecesPerTask));
       const auto combiner = [this](const PieceResult& result) { return combine(result); };
       if (search_.pool_.run(order.to_bytes(), {0, count}, combiner) == Outcome::cancelled) return next_ >= end_;
@@ -63,8 +64,8 @@ class Search::Run {
 
   void watch(WitnessWatch& watch, std::size_t count, double mean, std::string_view device) const {
     if (watch.add(count, mean)) return;
-    throw AuditFault(fmt::format("device fault: {} found too few witnesses for M{}, and may have missed a factor",
-                                 device, state_.job.exponent));
+    throw AuditFault(fmt::format("device fault: {} found too few witnesses for {}, and may have missed a factor",
+                                 device, number_name(state_.job)));
   }
 
   void take_divisors(std::vector<Uint128> divisors) {
@@ -73,9 +74,9 @@ class Search::Run {
       if (!is_before_end(k)) break;
       const Uint128 divisor = candidate_of(state_.job.exponent, k);
       for (const Uint128 outside : add_divisor(state_, divisor, search_.execution_.stop)) {
-        search_.execution_.say(Severity::detail, fmt::format("a composite divisor of M{} has the prime part {}, which "
+        search_.execution_.say(Severity::detail, fmt::format("a composite divisor of {} has the prime part {}, which "
                                                              "is below the range",
-                                                             state_.job.exponent, outside));
+                                                             number_name(state_.job), outside));
       }
       if (state_.factors.contains(divisor)) consider_ending(divisor);
     }
@@ -99,8 +100,8 @@ class Search::Run {
     const std::set<Uint128> earlier_factors = state_.factors;
     take_divisors(findings.divisors);
     if (!findings.false_hits.empty()) {
-      throw AuditFault(fmt::format("device fault: {} with kernel {} gave a false witness for M{} (k = {})", device,
-                                   findings.kernel, state_.job.exponent, findings.false_hits.front()));
+      throw AuditFault(fmt::format("device fault: {} with kernel {} gave a false witness for {} (k = {})", device,
+                                   findings.kernel, number_name(state_.job), findings.false_hits.front()));
     }
     const Uint128 reached = std::min(next_ + result.pieces.size(), end_);
     take_witnesses(findings, device, mean_witnesses(next_, reached));
@@ -158,7 +159,7 @@ class Search::Run {
 SearchState start_state(const Job& job, std::optional<int> wanted_witnesses) {
   SearchState state;
   state.job = job;
-  state.witness_bits = choose_witness_bits(Layout(job.exponent, k_range_of(job)), wanted_witnesses);
+  state.witness_bits = choose_witness_bits(Layout(job), wanted_witnesses);
   return state;
 }
 

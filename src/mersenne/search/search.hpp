@@ -35,7 +35,7 @@ struct SearchState {
 /// The state before any search. Throws UsageError.
 SearchState start_state(const Job& job, std::optional<int> wanted_witnesses);
 
-/// Splits a divisor of 2^p - 1, and adds those of its primes that are in the job's range. Returns the others.
+/// Splits a divisor of the job's number, and adds those of its primes that are in the job's range. Returns the others.
 std::vector<Uint128> add_divisor(SearchState& state, Uint128 divisor, const std::stop_token& stop = {});
 
 struct SearchPlan {

@@ -119,7 +119,8 @@ class TunedSearcher : public Searcher {
         within.push_back({stretch.first_k, count});
         stretch = {stretch.first_k + u128{count} * kClassStride, stretch.count - count};
       }
-      for (const Residue& residue : runner_->run(task_.exponent, task_.witness_bits, band.config, within, stop)) {
+      for (const Residue& residue :
+           runner_->run(task_.exponent, task_.witness_bits, band.config, within, stop, task_.form)) {
         if (passes_witness_test(residue.value, task_.witness_bits)) hits.push_back({residue.k, residue.value == 1});
       }
     }

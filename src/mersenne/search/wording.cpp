@@ -7,8 +7,10 @@
 
 namespace tercet::mersenne {
 
+std::string number_name(const Job& job) { return fmt::format("{}{}", letter_of(job.form), job.exponent); }
+
 std::string describe_job(const Job& job) {
-  std::string text = fmt::format("M{} from 2^{} to 2^{}", job.exponent, job.bit_lo, job.bit_hi);
+  std::string text = fmt::format("{} from 2^{} to 2^{}", number_name(job), job.bit_lo, job.bit_hi);
   if (job.k_range) text += fmt::format(", k from {} to {}", job.k_range->first, job.k_range->last);
   return text;
 }
@@ -20,7 +22,7 @@ std::string describe_size(const Job& job) {
 std::string describe_status(const Status& status) {
   const Job& job = status.job;
   std::string text =
-      fmt::format("M{} {}-{}  class {}/{}  {:.1f}%  ETA {}  {:.{}f} GHz-d/day", job.exponent, job.bit_lo, job.bit_hi,
+      fmt::format("{} {}-{}  class {}/{}  {:.1f}%  ETA {}  {:.{}f} GHz-d/day", number_name(job), job.bit_lo, job.bit_hi,
                   status.current_class, kClassCount, 100 * status.fraction_done, format_duration(status.seconds_left),
                   status.ghz_days_per_day, status.ghz_days_per_day < 100 ? 2 : 0);
   if (status.seconds_of_later_stages > 0) {
@@ -30,7 +32,7 @@ std::string describe_status(const Status& status) {
 }
 
 std::string describe_factor(const Job& job, Uint128 factor) {
-  return fmt::format("M{} has a factor: {}", job.exponent, factor);
+  return fmt::format("{} has a factor: {}", number_name(job), factor);
 }
 
 std::string describe_result(const Result& result) {

@@ -7,6 +7,12 @@
 
 namespace tercet::mersenne {
 
+/// 'M' or 'W'
+inline char letter_of(Form form) { return form == Form::wagstaff ? 'W' : 'M'; }
+
+/// "M67", "W67"
+std::string number_name(const Job& job);
+
 /// "M189503747 from 2^73 to 2^74"
 std::string describe_job(const Job& job);
 

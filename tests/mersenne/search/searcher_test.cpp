@@ -86,8 +86,8 @@ class AlteredRunner : public Runner {
 
   [[nodiscard]] Capabilities capabilities() const override { return real_->capabilities(); }
   std::vector<Residue> run(std::uint64_t exponent, int witness_bits, const KernelConfig& config,
-                           std::span<const Stretch> stretches, const std::stop_token& stop) override {
-    std::vector<Residue> residues = real_->run(exponent, witness_bits, config, stretches, stop);
+                           std::span<const Stretch> stretches, const std::stop_token& stop, Form form) override {
+    std::vector<Residue> residues = real_->run(exponent, witness_bits, config, stretches, stop, form);
     alter(residues);
     return residues;
   }
@@ -129,7 +129,8 @@ class PacedRunner : public Runner {
         .kernels = {{"slow", 0, 80}, {"quick", 0, 80}}, .depths = {100, 200}, .tile_sizes = {1}, .identity = "paced"};
   }
   std::vector<Residue> run(std::uint64_t /*exponent*/, int /*witness_bits*/, const KernelConfig& config,
-                           std::span<const Stretch> stretches, const std::stop_token& /*stop*/) override {
+                           std::span<const Stretch> stretches, const std::stop_token& /*stop*/,
+                           Form /*form*/) override {
     const std::uint64_t pace = (config.kernel.name == "quick" ? 1 : 30) * (config.moduli == 200 ? 1 : 30);
     std::this_thread::sleep_for(std::chrono::nanoseconds(stretches.size() * stretches[0].count * pace / 10));
     return {};

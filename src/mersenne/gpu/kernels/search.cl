@@ -51,7 +51,7 @@ DEVICE_FN void report(GLOBAL Report* reports, u32 capacity, u32 index, Words res
       const Words q = candidate_at(row.first, launch.stride, index, words);                                      \
       const u32 q_inverse = negative_inverse(q.word[0]);                                                         \
       const Words residue = power_##name(q, q_inverse, &schedule);                                               \
-      if (may_be_witness(residue.word[0], q_inverse, launch.filter_mask)) {                                      \
+      if (may_be_witness(residue.word[0], q_inverse, launch.filter_mask, schedule.target)) {                     \
         report(reports, launch.report_capacity, index, residue);                                                 \
       }                                                                                                          \
     }                                                                                                            \
