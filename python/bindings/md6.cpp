@@ -3,6 +3,7 @@
 #include <nanobind/ndarray.h>
 
 #include "bindings.hpp"
+#include "runtime/clock.hpp"
 
 namespace tercet::python {
 namespace {
@@ -15,13 +16,20 @@ md6::Parameters md6_parameters(int digest_bits, int levels, std::optional<int> r
   return parameters;
 }
 
-// Takes a long part in slices, with a look for Ctrl-C between them. Unlike a stop, that leaves the hasher whole.
+// Takes a long part in slices of about a quarter of a second, with a look for Ctrl-C between them. Unlike a stop, that
+// leaves the hasher whole.
 void update_hasher(md6::Hasher& hasher, const ByteView& part) {
-  constexpr std::size_t kSliceBytes = 256 << 20;
-  for (std::size_t done = 0; done < part.size(); done += kSliceBytes) {
+  constexpr double kSliceSeconds = 0.25;
+  constexpr std::size_t kLeastBytes = 2 << 20;
+  for (std::size_t done = 0, slice = kLeastBytes; done < part.size();) {
     if (done > 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
     const nb::gil_scoped_release released;
-    hasher.update({part.data() + done, std::min(kSliceBytes, part.size() - done)});
+    const Stopwatch watch;
+    const std::size_t size = part.size() - done < 2 * slice ? part.size() - done : slice;
+    hasher.update({part.data() + done, size});
+    done += size;
+    const double growth = kSliceSeconds / std::max(watch.seconds(), kSliceSeconds / 64);
+    slice = (static_cast<std::size_t>(growth * static_cast<double>(size)) / kLeastBytes + 1) * kLeastBytes;
   }
 }
 

@@ -14,7 +14,7 @@ std::shared_ptr<Compressor> make_compressor(const Device& device) {
       runs_kernels(device) ? lend_gpu_compressor(device) : make_host_compressor(device.backend);
 
   static Proofs proofs;
-  proofs.require(device.id + std::string(simd_name(simd_target())), [&] { prove(*compressor, device); });
+  proofs.require(device.id + std::string(simd_name(simd_target())), [&] { check_kernels(*compressor, device); });
   return compressor;
 }
 

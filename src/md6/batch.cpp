@@ -25,7 +25,7 @@ class BatchPlanner {
     batch_.arena_bytes = next_inner_ * kBlockBytes + batch_.root_count * kChunkBytes;
   }
 
-  Batch take() { return std::move(batch_); }
+  MessageBatch take() { return std::move(batch_); }
 
  private:
   void plan(Message message) {
@@ -75,7 +75,7 @@ class BatchPlanner {
   void mark_root(std::size_t wave) { roots_.emplace_back(wave, batch_.waves[wave].size() - 1); }
 
   const Config& config_;
-  Batch batch_;
+  MessageBatch batch_;
   std::size_t next_leaf_ = 0;
   std::size_t next_inner_ = 0;
   std::vector<std::pair<std::size_t, std::size_t>> roots_;
@@ -98,7 +98,8 @@ class BatchWorker final : public Worker {
     return {.least = runs_kernels(device_) ? most / 8 : 8, .most = most, .seconds = 0.005};
   }
 
-  Bytes run(PieceRange pieces, const std::stop_token& /*stop*/) override {
+  Bytes run(PieceRange pieces, const std::stop_token& stop) override {
+    compressor_->stop_on(stop);
     std::vector<Message> small;
     std::uint64_t byte_count = 0;
     for (const Message& message : messages_.subspan(pieces.first, pieces.size())) {

@@ -33,7 +33,7 @@ constexpr double kLeastBusy = 0.7;
 constexpr int kMaxGpuWorkers = 14;
 
 /// What the workers of a process share.
-struct PieceTeam {
+struct PieceContext {
   Config config;
   PieceSource source;
   std::atomic<int> feeding_gpus = 0;  ///< Threads that are reading for a GPU just now.
@@ -41,13 +41,13 @@ struct PieceTeam {
 
 class PieceWorker final : public Worker {
  public:
-  PieceWorker(std::shared_ptr<PieceTeam> team, Device device, int threads, int index)
-      : team_(std::move(team)), device_(std::move(device)), threads_(threads), index_(index) {}
+  PieceWorker(std::shared_ptr<PieceContext> context, Device device, int threads, int index)
+      : context_(std::move(context)), device_(std::move(device)), threads_(threads), index_(index) {}
 
   Grain begin(std::string_view task) override {
     compressor_ = make_compressor(device_);
     const std::uint64_t slice = compressor_->capacity() / kPieceBytes;
-    if (!team_->source.seekable) return {.least = slice, .most = slice};
+    if (!context_->source.seekable) return {.least = slice, .most = slice};
     // The first worker to come back must not take most of a short message.
     const std::uint64_t fair_share = Unpacker(task).next<std::uint64_t>() / threads_ / 8;
     // On a slow disk the pace keeps the runs at one slice, and so the reads in order.
@@ -58,23 +58,26 @@ class PieceWorker final : public Worker {
     const auto read = [&](std::uint64_t offset, std::span<char> buffer) {
       if (device_.is_gpu) return feed_gpu(offset, buffer, stop);
       give_way_to_feeders();
-      return team_->source.read(offset, buffer, stop);
+      return context_->source.read(offset, buffer, stop);
     };
+    compressor_->stop_on(stop);
     try {
-      const ReducedPieces reduced = compressor_->reduce_pieces(team_->config, pieces, read);
+      const ReducedPieces reduced = compressor_->reduce_pieces(context_->config, pieces, read);
       return pack(reduced.byte_count) + reduced.chunks;
+    } catch (const Cancelled&) {
+      return {};  // the pool discards it
     } catch (const DeviceError& error) {
-      if (team_->source.seekable) throw;
+      if (context_->source.seekable) throw;
       throw Error(error.what());  // no other device can take over: the pipe's data is gone
     }
   }
 
  private:
   std::string_view feed_gpu(std::uint64_t offset, std::span<char> buffer, const std::stop_token& stop) const {
-    ++team_->feeding_gpus;
-    const std::string_view bytes = team_->source.read(offset, buffer, stop);  // an exception ends the whole team
+    ++context_->feeding_gpus;
+    const std::string_view bytes = context_->source.read(offset, buffer, stop);  // an exception ends every worker
     if (bytes.data() != buffer.data()) bytes.copy(buffer.data(), bytes.size());
-    --team_->feeding_gpus;
+    --context_->feeding_gpus;
     return {buffer.data(), bytes.size()};
   }
 
@@ -82,13 +85,13 @@ class PieceWorker final : public Worker {
   /// are left. They do not wait long, since they hold pieces.
   void give_way_to_feeders() const {
     constexpr std::chrono::milliseconds kPause(4);
-    const auto is_crowded = [this] { return team_->feeding_gpus >= std::max(threads_ - index_, 1); };
-    for (int pauses = 0; pauses < 4 && team_->source.seekable && is_crowded(); ++pauses) {
+    const auto is_crowded = [this] { return context_->feeding_gpus >= std::max(threads_ - index_, 1); };
+    for (int pauses = 0; pauses < 4 && context_->source.seekable && is_crowded(); ++pauses) {
       std::this_thread::sleep_for(kPause);
     }
   }
 
-  std::shared_ptr<PieceTeam> team_;
+  std::shared_ptr<PieceContext> context_;
   Device device_;
   int threads_;
   int index_;  ///< Among the workers of its device.
@@ -98,13 +101,13 @@ class PieceWorker final : public Worker {
 }  // namespace
 
 WorkerFactory piece_workers(const Config& config, const PieceSource& source) {
-  const auto team = std::make_shared<PieceTeam>();
-  team->config = config;
-  team->source = source;
-  return [team](const Device& device, int threads) {
+  const auto context = std::make_shared<PieceContext>();
+  context->config = config;
+  context->source = source;
+  return [context](const Device& device, int threads) {
     Workers workers;
     for (int i = 0; i < worker_count(device, threads); ++i) {
-      workers.push_back(std::make_unique<PieceWorker>(team, device, threads, i));
+      workers.push_back(std::make_unique<PieceWorker>(context, device, threads, i));
     }
     return workers;
   };
@@ -138,6 +141,7 @@ Job::Job(const Config& config, const Execution& execution, const Device& home, s
       home_(make_compressor(home)),
       progress_{.total = static_cast<double>(total_bytes), .unit = "B"} {
   if (execution.stop.stop_requested()) throw Cancelled();
+  home_->stop_on(execution.stop);
 }
 
 Digest Job::hash(Message message) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "md6/cpu/reference.hpp"
 #include "md6/tree/tree.hpp"
 
 namespace tercet::md6 {
@@ -46,13 +47,22 @@ std::string test_pattern(std::size_t byte_count) {
   return bytes;
 }
 
-void prove(Compressor& compressor, const Device& device) {
+void check_kernels(Compressor& compressor, const Device& device) {
   const KnownAnswer& known = kKnownAnswers.front();  // its two tree levels and its chain use every kernel
   const std::string bytes = test_pattern(divide_up(known.bit_count, 8));
   Config config(known.parameters());
   for (const GpuKernel kernel : {GpuKernel::wide, GpuKernel::cooperative}) {
     config.gpu_kernel = kernel;
     require_answer(hash_alone(config, Message::of_bits(bytes.data(), known.bit_count), compressor), known, device.id);
+  }
+  if (!runs_kernels(device)) return;
+  // The longest loop that any launch runs, since a driver may cut loops short; and every word of a key.
+  const Parameters longest{.levels = 0, .rounds = kMaxRounds, .key = test_pattern(kMaxKeyBytes)};
+  const Parameters leaf{.key = longest.key, .gpu_kernel = GpuKernel::wide};
+  for (const Parameters& parameters : {longest, leaf}) {
+    const std::string message = test_pattern(parameters.levels == 0 ? 64 * kChainBytes : kBlockBytes);
+    if (hash_alone(Config(parameters), message, compressor).hex() != reference::hash_hex(message, parameters))
+      throw DeviceError(fmt::format("{} gave a wrong {} digest for a known message", device.id, name(parameters)));
   }
 }
 

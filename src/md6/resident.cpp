@@ -26,7 +26,9 @@ class ResidentHash {
         config_(job.config()),
         memory_(memory),
         aligned_(aligned),
-        streams_{lend_gpu_compressor(device), lend_gpu_compressor(device)} {}
+        streams_{lend_gpu_compressor(device), lend_gpu_compressor(device)} {
+    for (const auto& stream : streams_) stream->stop_on(job.execution().stop);
+  }
 
   Digest run(std::size_t byte_count) {
     Tree tree(config_);

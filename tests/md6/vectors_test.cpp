@@ -36,6 +36,7 @@ constexpr std::uint64_t kMediumVectorBytes = 25 << 20;
 class Md6Vectors : public testing::BackendTest {
  protected:
   void expect_all(const std::vector<Vector>& vectors, GpuKernel kernel = GpuKernel::automatic) const {
+    ASSERT_FALSE(vectors.empty());
     std::string bytes;
     for (Vector vector : vectors) {
       if (bytes.size() <= vector.bit_count / 8) bytes = test_pattern(vector.bit_count / 8 + 1);
@@ -71,7 +72,15 @@ TEST_P(Md6Vectors, ShortRows) {
   const std::vector<Vector> vectors = read_vectors(0, kShortVectorBytes);
   ASSERT_GT(vectors.size(), 300);
   expect_all(vectors);
-  if (!device().is_gpu && !(runs_kernels(device()) && testing::full_run())) return;
+}
+
+class Md6KernelVectors : public Md6Vectors {};
+TERCET_TEST_BACKENDS(Md6KernelVectors, gpu_backends);
+
+TEST_P(Md6KernelVectors, ShortRowsWithEachKernelForced) {
+  TERCET_SKIP_WITHOUT_SHARED();
+  if (!device().is_gpu && !testing::full_run()) GTEST_SKIP() << "slow without a GPU: set TERCET_FULL=1";
+  const std::vector<Vector> vectors = read_vectors(0, kShortVectorBytes);
   expect_all(vectors, GpuKernel::wide);
   expect_all(vectors, GpuKernel::cooperative);
 }

@@ -5,7 +5,7 @@
 #include "md6/bench.hpp"
 #include "md6/files/file.hpp"
 #include "md6/known_answers.hpp"
-#include "runtime/files.hpp"
+#include "runtime/output_file.hpp"
 
 namespace tercet::cli {
 namespace {
@@ -14,6 +14,7 @@ struct Md6BenchState {
   bool sizes = false;
   md6::SizeLimits limits;
   std::string plot_path = "md6-sizes.svg";
+  std::optional<OutputFile> plot_file;
   std::optional<std::string> file;
   Plot plot{.title = "MD6-256: rate against message size",
             .x = {.label = "Message size (bytes)", .logarithmic = true},
@@ -35,14 +36,18 @@ Bench add_md6_bench(Command& command) {
     if (!state->sizes) return md6::bench_rates(device, execution, report);
     if (state->limits.max_bytes < 2 || state->limits.max_bytes > std::uint64_t{1} << 40)
       throw UsageError("--max-bytes must be 2 to 2^40");
+    if (!state->plot_file) {
+      check_extension(state->plot_path, {".svg"});
+      state->plot_file.emplace(state->plot_path);
+    }
     for (PlotSeries& series : md6::bench_sizes(device, execution, state->limits, report)) {
       state->plot.series.push_back(std::move(series));
     }
   };
   const auto finish = [state] {
-    if (!state->sizes) return;
-    replace_file(state->plot_path, to_svg(state->plot));
-    print_note("wrote " + state->plot_path);
+    if (!state->plot_file) return;
+    state->plot_file->commit(to_svg(state->plot));
+    print_note("wrote " + state->plot_file->name());
   };
   return {on_device, finish};
 }

@@ -52,6 +52,7 @@ class HostCompressor final : public Compressor {
   }
 
   std::string chain(const Config& config, const Md6Row& row, std::string_view chunk, std::string_view input) override {
+    throw_if_stopped();
     std::string block(chunk);
     for (std::size_t i = 0; i < row.count; ++i) {
       block.append(input.substr(i * kChainBytes, kChainBytes)).resize(kBlockBytes);
@@ -62,7 +63,7 @@ class HostCompressor final : public Compressor {
     return block;
   }
 
-  std::string run(const Config& config, Batch batch) override {
+  std::string run(const Config& config, MessageBatch batch) override {
     std::string& arena = batch.blocks;
     arena.resize(batch.arena_bytes);
     for (const std::vector<Md6Node>& wave : batch.waves) {
@@ -77,6 +78,7 @@ class HostCompressor final : public Compressor {
  private:
   template <class Describe>
   void compress_each(const Config& config, std::size_t count, const Describe& describe) const {
+    throw_if_stopped();
     std::array<Compression, 256> group;  // NOLINT(*-member-init): filled as far as it is used
     for (std::size_t first = 0; first < count; first += group.size()) {
       const std::size_t size = std::min(group.size(), count - first);

@@ -32,6 +32,7 @@ class SmallFileWorker final : public Worker {
   }
 
   Bytes run(PieceRange pieces, const std::stop_token& stop) override {
+    compressor_->stop_on(stop);
     std::vector<SmallFile> files(pieces.size());
     for (std::size_t next = 0; next < files.size() && !stop.stop_requested();) {
       std::vector<Message> messages;

@@ -1,10 +1,14 @@
 #include "md6/gpu/gpu_compressor.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cassert>
 #include <map>
 #include <mutex>
 
 #include "md6/gpu/kernels/tree.cl.hpp"
+#include "runtime/clock.hpp"
 
 namespace tercet::md6 {
 namespace {
@@ -18,21 +22,51 @@ constexpr std::size_t kLongestRunBytes = 2 * kBundleBytes;
 /// Up to this many nodes for each multiprocessor, the cooperative kernel ends first (H200; docs/performance.md).
 constexpr std::uint64_t kCooperativeNodes = 48;
 
-/// The compressors that wait for a job. Like the devices, they stay for the life of the process.
-struct IdleCompressors {
+/// The sequential mode runs on one group, at a pace set by the latency of shared memory and not by the card's size. So
+/// many loop turns take 2 ms on an H100. Mesa's llvmpipe leaves every loop of a kernel, in silence, after 65,535.
+constexpr std::uint64_t kChainTurns = 1 << 14;
+constexpr std::uint64_t kTurnsToLoadNode = 32;
+
+/// What stays of a device between jobs, and like the device for the life of the process.
+struct DeviceCompressors {
+  explicit DeviceCompressors(int compute_units) : limits(compute_units) {}
+
+  KernelLimits limits;
   std::mutex mutex;
   /// Last in, first out: a job that is repeated gets the same ones, whose buffers have the right sizes.
-  std::map<std::string, std::vector<std::unique_ptr<GpuCompressor>>> by_device;
+  std::vector<std::unique_ptr<GpuCompressor>> idle;
 };
+
+DeviceCompressors& compressors_of(const Device& device) {
+  static std::mutex mutex;
+  static auto& by_device = *new std::map<std::string, DeviceCompressors>;
+  const std::scoped_lock lock(mutex);
+  return by_device.try_emplace(device.id, device.compute_units).first->second;
+}
+
+/// Removes the first nodes of a row, and returns them.
+Md6Row take_nodes(Md6Row& row, std::uint64_t most, const Config& config) {
+  const std::uint64_t count = std::min(most, row.count);
+  const Md6Row front{row.first_id, control_of(config.setup, row, count - 1), count};
+  row.first_id += count;
+  row.count -= count;
+  return front;
+}
 
 }  // namespace
 
-GpuCompressor::GpuCompressor(Gpu& gpu)
+GpuCompressor::GpuCompressor(Gpu& gpu, KernelLimits& limits)
     : gpu_(gpu),
+      limits_(limits),
       program_(gpu.load(kernels::tree)),
       wide_(program_.kernel("md6_wide")),
       cooperative_(program_.kernel("md6_cooperative_mask")),
-      stream_(gpu.make_stream()) {}
+      stream_(gpu.make_stream()) {
+  if (gpu.traits().max_group_size < kMd6WideGroup) {
+    throw DeviceError(fmt::format("{} runs groups of at most {} threads, and MD6 needs {}", gpu.device().id,
+                                  gpu.traits().max_group_size, int{kMd6WideGroup}));
+  }
+}
 
 std::size_t GpuCompressor::capacity() const { return kSliceBytes; }
 
@@ -85,11 +119,19 @@ std::string GpuCompressor::chain(const Config& config, const Md6Row& row, std::s
   reserve(input_, kChunkBytes + row.count * kChainBytes);
   upload(0, chunk, kChunkBytes, staging(0).data());
   upload(kChunkBytes, input, row.count * kChainBytes, staging(1).data());
-  stream_->launch(program_.kernel("md6_chain"), {.groups = 1, .group_size = kMd6Steps}, {config.setup, row, input_});
+  const Kernel& kernel = program_.kernel("md6_chain");
+  for (Md6Row rest = row; rest.count > 0;) {
+    stream_->wait();
+    throw_if_stopped();
+    const u64 first_node = row.count - rest.count;
+    const Md6Row part = take_nodes(rest, kChainTurns / (config.setup.rounds + kTurnsToLoadNode), config);
+    stream_->launch(kernel, {.groups = 1, .group_size = kMd6Steps}, {config.setup, part, input_, first_node});
+  }
   return download({&input_}, kChunkBytes);
 }
 
-std::string GpuCompressor::run(const Config& config, Batch batch) {
+std::string GpuCompressor::run(const Config& config, MessageBatch batch) {
+  assert(batch.blocks.size() <= capacity());
   std::vector<Md6Node> nodes;
   for (const std::vector<Md6Node>& wave : batch.waves) nodes.insert(nodes.end(), wave.begin(), wave.end());
   reserve(input_, batch.arena_bytes);
@@ -100,7 +142,7 @@ std::string GpuCompressor::run(const Config& config, Batch batch) {
 
   std::uint32_t first_listed = 0;
   for (const std::vector<Md6Node>& wave : batch.waves) {
-    launch(kernel_for(config, wave.size()), config, {.count = wave.size()}, {&input_}, {&input_}, list, first_listed);
+    queue_row(config, {.count = wave.size()}, {&input_}, {&input_}, list, first_listed);
     first_listed += wave.size();
   }
   const std::size_t root_bytes = batch.root_count * kChunkBytes;
@@ -121,7 +163,7 @@ Place GpuCompressor::queue_rows(const Config& config, std::span<const Md6Row> ro
     const bool is_last = i + 1 == rows.size();
     if (!is_last || !output) reserve(chunks_[i % 2], row.count * kChunkBytes);
     const Place chunks = is_last && output ? *output : Place{&chunks_[i % 2]};
-    launch(kernel_for(config, row.count), config, row, input, chunks);
+    queue_row(config, row, input, chunks);
     if (row.count % 4 != 0 && (!is_last || output)) {  // the next level's missing children
       stream_->zero(*chunks.buffer, chunks.offset + row.count * kChunkBytes, (4 - row.count % 4) * kChunkBytes);
     }
@@ -174,8 +216,32 @@ void GpuCompressor::upload(std::size_t offset, std::string_view bytes, std::size
   stream_->upload(input_, offset, staged, padded_size);
 }
 
+void GpuCompressor::queue_row(const Config& config, Md6Row row, Place input, Place output, const Buffer& list,
+                              std::uint32_t first_listed) {
+  const bool wide = suits_wide_kernel(config, row.count);
+  LaunchLimit& limit = wide ? limits_.wide : limits_.cooperative;
+  while (row.count > 0) {
+    const Md6Row part = take_nodes(row, limit.nodes(config.setup.rounds), config);
+    const bool is_timed = row.count > 0;  // by the host's clock, since some drivers' timers give 0
+    if (is_timed) stream_->wait();
+    throw_if_stopped();
+    const Stopwatch watch;
+    launch(wide ? wide_ : cooperative_, config, part, input, output, list, first_listed);
+    if (!is_timed) return;
+    stream_->wait();
+    limit.record(part.count, config.setup.rounds, watch.seconds());
+    if (list.bytes > 0) {
+      first_listed += part.count;
+    } else {
+      input.offset += part.count * kBlockBytes;
+      output.offset += part.count * kChunkBytes;
+    }
+  }
+}
+
 void GpuCompressor::launch(const Kernel& kernel, const Config& config, const Md6Row& row, Place input, Place output,
                            const Buffer& list, std::uint32_t first_listed) {
+  assert(input.offset % kBlockBytes == 0 && output.offset % kChunkBytes == 0);
   const bool wide = &kernel == &wide_;
   const std::uint32_t group_size = wide ? kMd6WideGroup : kMd6CooperativeGroup;
   const std::uint64_t groups = divide_up(wide ? row.count : row.count * kMd6Steps, group_size);
@@ -184,31 +250,29 @@ void GpuCompressor::launch(const Kernel& kernel, const Config& config, const Md6
                    u64{output.offset / kChunkBytes}, list, first_listed});
 }
 
-const Kernel& GpuCompressor::kernel_for(const Config& config, std::uint64_t node_count) const {
-  if (config.gpu_kernel != GpuKernel::automatic) return config.gpu_kernel == GpuKernel::wide ? wide_ : cooperative_;
-  return node_count <= kCooperativeNodes * gpu_.device().compute_units ? cooperative_ : wide_;
+bool GpuCompressor::suits_wide_kernel(const Config& config, std::uint64_t node_count) const {
+  if (config.gpu_kernel != GpuKernel::automatic) return config.gpu_kernel == GpuKernel::wide;
+  return node_count > kCooperativeNodes * gpu_.device().compute_units;
 }
 
 std::shared_ptr<GpuCompressor> lend_gpu_compressor(const Device& device) {
-  static IdleCompressors& idle = *new IdleCompressors;
+  DeviceCompressors& kept = compressors_of(device);
   std::unique_ptr<GpuCompressor> compressor;
-  {
-    const std::scoped_lock lock(idle.mutex);
-    if (auto& waiting = idle.by_device[device.id]; !waiting.empty()) {
-      compressor = std::move(waiting.back());
-      waiting.pop_back();
-    }
+  if (const std::scoped_lock lock(kept.mutex); !kept.idle.empty()) {
+    compressor = std::move(kept.idle.back());
+    kept.idle.pop_back();
   }
-  if (!compressor) compressor = std::make_unique<GpuCompressor>(open_gpu(device));
-  return {compressor.release(), [id = device.id](GpuCompressor* returned) {
+  if (!compressor) compressor = std::make_unique<GpuCompressor>(open_gpu(device), kept.limits);
+  return {compressor.release(), [&kept](GpuCompressor* returned) {
             std::unique_ptr<GpuCompressor> done(returned);
             try {
               done->wait();  // an exception may have left commands queued
             } catch (const DeviceError&) {
               return;
             }
-            const std::scoped_lock lock(idle.mutex);
-            idle.by_device[id].push_back(std::move(done));
+            done->stop_on({});
+            const std::scoped_lock lock(kept.mutex);
+            kept.idle.push_back(std::move(done));
           }};
 }
 

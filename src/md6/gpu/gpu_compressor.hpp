@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "md6/gpu/launch_limit.hpp"
 #include "md6/tree/compressor.hpp"
 #include "runtime/gpu.hpp"
 
@@ -15,9 +16,17 @@ struct Place {
   std::size_t offset = 0;
 };
 
+/// What the compressors of a device have learnt of its two kernels.
+struct KernelLimits {
+  explicit KernelLimits(int compute_units) : wide(compute_units), cooperative(compute_units) {}
+
+  LaunchLimit wide;
+  LaunchLimit cooperative;
+};
+
 class GpuCompressor final : public Compressor {
  public:
-  explicit GpuCompressor(Gpu& gpu);
+  GpuCompressor(Gpu& gpu, KernelLimits& limits);
 
   [[nodiscard]] std::size_t capacity() const override;
   [[nodiscard]] std::uint64_t longest_run() const override;
@@ -25,7 +34,7 @@ class GpuCompressor final : public Compressor {
   std::string reduce(const Config& config, std::span<const Md6Row> rows, std::string_view input) override;
   ReducedPieces reduce_pieces(const Config& config, PieceRange pieces, const SliceReader& read) override;
   std::string chain(const Config& config, const Md6Row& row, std::string_view chunk, std::string_view input) override;
-  std::string run(const Config& config, Batch batch) override;
+  std::string run(const Config& config, MessageBatch batch) override;
 
   // For input that is on the device already. What is queued has run after download() or wait().
 
@@ -50,11 +59,15 @@ class GpuCompressor final : public Compressor {
   void upload(std::size_t offset, std::string_view bytes, std::size_t padded_size, char* staged);
   /// Reads up to a bundle and queues its copy to input_. Returns the count of bytes.
   std::size_t upload_slices(const SliceReader& read, std::uint64_t offset, std::size_t byte_count);
+  /// Queues a row on the kernel that suits its width, in as many launches as that kernel's limit asks for.
+  void queue_row(const Config& config, Md6Row row, Place input, Place output, const Buffer& list = {},
+                 std::uint32_t first_listed = 0);
   void launch(const Kernel& kernel, const Config& config, const Md6Row& row, Place input, Place output,
               const Buffer& list = {}, std::uint32_t first_listed = 0);
-  [[nodiscard]] const Kernel& kernel_for(const Config& config, std::uint64_t node_count) const;
+  [[nodiscard]] bool suits_wide_kernel(const Config& config, std::uint64_t node_count) const;
 
   Gpu& gpu_;
+  KernelLimits& limits_;
   const Program& program_;
   const Kernel& wide_;
   const Kernel& cooperative_;

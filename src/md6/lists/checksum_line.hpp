@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "tercet/md6.hpp"
+#include "tercet/md6/hash.hpp"
 
 namespace tercet::md6 {
 

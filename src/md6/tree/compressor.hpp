@@ -3,8 +3,10 @@
 
 #include <functional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "md6/tree/config.hpp"
@@ -15,7 +17,7 @@ namespace tercet::md6 {
 /// The compressions of many small messages. Blocks and chunks share one arena: a node writes its chunk straight into
 /// its parent's block. In the arena, `blocks` are followed by zeros, of which the last `root_count` chunks receive the
 /// roots.
-struct Batch {
+struct MessageBatch {
   std::string blocks;
   std::size_t arena_bytes = 0;
   std::size_t root_count = 0;
@@ -37,6 +39,9 @@ class Compressor {
  public:
   virtual ~Compressor() = default;
 
+  /// Once this stop is requested, a call throws Cancelled: on a GPU, after at most one more launch.
+  void stop_on(std::stop_token stop) { stop_ = std::move(stop); }
+
   /// The most input that a call takes at once: whole pieces.
   [[nodiscard]] virtual std::size_t capacity() const = 0;
   /// The most pieces for reduce_pieces().
@@ -52,7 +57,15 @@ class Compressor {
   virtual std::string chain(const Config& config, const Md6Row& row, std::string_view chunk,
                             std::string_view input) = 0;
   /// Returns the roots. Needs: batch.blocks fit capacity().
-  virtual std::string run(const Config& config, Batch batch) = 0;
+  virtual std::string run(const Config& config, MessageBatch batch) = 0;
+
+ protected:
+  void throw_if_stopped() const {
+    if (stop_.stop_requested()) throw Cancelled();
+  }
+
+ private:
+  std::stop_token stop_;
 };
 
 }  // namespace tercet::md6

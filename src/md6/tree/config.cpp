@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 
 namespace tercet::md6 {
 namespace {
@@ -78,6 +79,7 @@ Md6Row Config::row(const Stretch& stretch, bool ends_hash) const {
 }
 
 std::vector<Md6Row> Config::piece_rows(std::uint64_t first_piece, std::uint64_t byte_count) const {
+  assert(levels > 0);
   std::vector<Md6Row> rows;
   Stretch stretch{1, first_piece * (kPieceBytes / kBlockBytes), byte_count * 8};
   while (stretch.level <= std::min(levels, kPieceLevels)) {

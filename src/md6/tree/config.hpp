@@ -7,7 +7,7 @@
 
 #include "runtime/kernels/prelude.h"
 #include "runtime/rounding.hpp"
-#include "tercet/md6.hpp"
+#include "tercet/md6/hash.hpp"
 
 #include "md6/tree/compress.h"
 

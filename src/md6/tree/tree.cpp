@@ -1,6 +1,7 @@
 #include "md6/tree/tree.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
 namespace tercet::md6 {
@@ -9,6 +10,7 @@ void Tree::add_pieces(std::string_view chunks, Compressor& compressor) {
   if (chunks.empty()) return;
   const int top = std::min(config_.levels, kPieceLevels);
   for (int level = 1; level <= top; ++level) {
+    assert(at(level).waiting.size() % kBlockBytes == 0);
     compress_waiting(level, compressor);  // whole blocks, since it ends where a piece does
     at(level).next_node += chunks.size() / kChunkBytes << (2 * (top - level));
   }

@@ -1,6 +1,7 @@
 """`tercet md6 FILE...`.
 
-Tests named test_case_N are the troubles that users of checksum tools report most. Case 2 is in tests/md6/files/file_test.cpp.
+Tests named test_case_N are the troubles that users of checksum tools report most.
+Case 2 is in tests/md6/files/file_test.cpp.
 """
 
 import os
@@ -131,10 +132,9 @@ def test_case_1_a_file_that_shrinks_or_cannot_be_read(tercet, abc, tmp_path):
         assert message in errors
 
 
-def test_case_3_memory_is_bounded(tercet, tmp_path):
+def test_case_3_memory_is_bounded(tercet, tmp_path, peak_mebibytes):
     sparse(tmp_path / "big", 1024 * MIB)
-    process = tercet.start("md6", "--device=cpu", "--threads=4", "-r8", "big")
-    assert usage_at_exit(process).ru_maxrss < (64 + 4 * 4) * 1024
+    assert peak_mebibytes("md6", "--device=cpu", "--threads=4", "-r8", "big") < 64 + 4 * 4
 
 
 def test_case_4_a_pipe_is_hashed_by_all_threads_which_sleep_while_it_is_empty(tercet, tmp_path):
@@ -234,3 +234,8 @@ def test_bench_sizes(tercet, tmp_path):
     assert [row["case"] for row in rows] == ["md6 2 B", "md6 8 B", "md6 32 B", "md6 100 B"] * 3
     assert all(row["value"] > 0 for row in rows)
     assert "cpu 2 threads" in (tmp_path / "md6-sizes.svg").read_text()
+
+
+def test_a_plot_is_refused_before_the_benchmark(tercet):
+    for plot, status in [("sizes.pdf", 2), ("no/folder/sizes.svg", 1)]:
+        assert tercet("bench", "md6", "--sizes", "--max-bytes=2", "--plot", plot, status=status).stdout == ""

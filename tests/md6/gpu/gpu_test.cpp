@@ -1,6 +1,8 @@
 // The kernels, and messages in a device's own memory.
 #include <gtest/gtest.h>
 
+#include "md6/backends.hpp"
+#include "md6/gpu/launch_limit.hpp"
 #include "md6/messages.hpp"
 #include "md6/resident.hpp"
 #include "support/backends.hpp"
@@ -21,6 +23,42 @@ TEST_P(Md6KernelsSmall, EveryRemainderOfRoundsInEveryMode) {
     for (std::size_t i = 0; i < batch.size(); ++i)
       EXPECT_EQ(digests[i].hex(), reference::hash_hex(batch[i], parameters)) << rounds;
   }
+}
+
+TEST(Md6LaunchLimit, SettlesAtItsTimeOnACardOfAnySpeed) {
+  for (const double rounds_per_second : {5e6, 1e8, 7e10}) {  // the last is an H100
+    LaunchLimit limit(8);
+    for (const std::uint64_t rounds : {0, 255, 1, 104}) {
+      double seconds = 0;
+      for (int launch = 0; launch < 6; ++launch) {
+        const std::uint64_t nodes = limit.nodes(rounds);
+        seconds = 2e-5 + static_cast<double>(nodes * (rounds + 5)) / rounds_per_second;
+        EXPECT_LT(seconds, 0.05);
+        limit.record(nodes, rounds, seconds);
+      }
+      EXPECT_GT(seconds, 0.02);
+    }
+  }
+}
+
+class Md6Launches : public testing::BackendTest {};
+TERCET_TEST_BACKENDS(Md6Launches, gpu_backends);
+
+TEST_P(Md6Launches, AChainOfMoreLoopTurnsThanADriverAllows) {
+  const std::string bytes = random_bytes(400 * kChainBytes + 1);
+  const Parameters parameters{.levels = 0, .rounds = kMaxRounds};
+  EXPECT_EQ(hash(bytes, parameters, execution()).hex(), reference::hash_hex(bytes, parameters));
+}
+
+TEST_P(Md6Launches, NoneFollowsAStop) {
+  const std::shared_ptr<Compressor> compressor = make_compressor(device());
+  const std::stop_source stop;
+  compressor->stop_on(stop.get_token());
+  stop.request_stop();
+  const Config config(quick());
+  const Md6Row row = config.row({.bit_count = 8}, true);
+  EXPECT_THROW(compressor->reduce(config, {&row, 1}, "a"), Cancelled);
+  EXPECT_THROW(compressor->chain(config, row, std::string(kChunkBytes, '\0'), "a"), Cancelled);
 }
 
 class Md6Resident : public testing::BackendTest {};

@@ -23,8 +23,9 @@ DEVICE_FN void load_header(LOCAL u64* words, Md6Setup setup, Md6Node node, u32 s
   if (step < 15) {
     words[step] = kMd6Q[step];
   } else {
-    UNROLL  // a run-time index would move `setup` to slow memory
-    for (u32 i = 0; i < 8; ++i) words[15 + i] = setup.key[i];
+#define TAKE_KEY_WORD(i) (words[15 + i] = setup.key[i])
+    MD6_FOR_KEY_WORDS(TAKE_KEY_WORD);
+#undef TAKE_KEY_WORD
     words[23] = node.id;
     words[24] = node.control;
   }
@@ -81,12 +82,13 @@ MD6_COOPERATIVE_KERNEL(md6_cooperative_table, kByTable)
 
 // The sequential mode, for one group of 16 threads: each node's block is the chunk before it and 48 words of `input`.
 // `input` starts with the chunk that came before the row, and that place receives the row's last chunk.
-KERNEL(kMd6Steps) md6_chain(Md6Setup setup, Md6Row row, GLOBAL u64* input) {
+// The words of `skipped` nodes, which earlier launches took, lie between it and the row's own.
+KERNEL(kMd6Steps) md6_chain(Md6Setup setup, Md6Row row, GLOBAL u64* input, u64 skipped) {
   SHARED u64 words[kMaskedWords];
   const u32 step = local_id();
   u64 word = swap_bytes(input[step]);
   for (u32 index = 0; index < row.count; ++index) {
-    GLOBAL const u64* block = input + (u64)index * (kMd6BlockWords - kMd6ChunkWords);
+    GLOBAL const u64* block = input + (skipped + index) * (kMd6BlockWords - kMd6ChunkWords);
     load_header(words, setup, node_of_row(setup.control, row, index), step);
     words[kMd6HeaderWords + step] = word;
     for (u32 i = kMd6ChunkWords; i < kMd6BlockWords; i += kMd6Steps) {

@@ -14,6 +14,10 @@ typedef ulong2 WordPair;
   Md6Setup setup, Md6Row row, GLOBAL const WordPair *blocks, u64 first_block, GLOBAL WordPair *chunks, \
       u64 first_chunk, GLOBAL const Md6Node *list, u32 first_listed
 
+// A loop over the key's words, written out. A run-time index would move `setup` to slow memory, and Rusticl of Debian
+// 13 miscompiles the loop even where it is marked to be unrolled.
+#define MD6_FOR_KEY_WORDS(take) take(0), take(1), take(2), take(3), take(4), take(5), take(6), take(7)
+
 DEVICE_FN Md6Node node_of_row(u64 control, Md6Row row, u32 index) {
   Md6Node node;
   node.id = row.first_id + index;

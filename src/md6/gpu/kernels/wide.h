@@ -88,8 +88,9 @@ KERNEL(kMd6WideGroup) md6_wide(MD6_PARAMETERS) {
   SplitWord ring[kMd6RingWords];
   UNROLL
   for (u32 i = 0; i < 15; ++i) ring[i] = split_constant(kMd6Q[i]);
-  UNROLL
-  for (u32 i = 0; i < 8; ++i) ring[15 + i] = split_word(setup.key[i], false);
+#define TAKE_KEY_WORD(i) (ring[15 + i] = split_word(setup.key[i], false))
+  MD6_FOR_KEY_WORDS(TAKE_KEY_WORD);
+#undef TAKE_KEY_WORD
   ring[23] = split_word(node.id, false);
   ring[24] = split_word(node.control, false);
   UNROLL
