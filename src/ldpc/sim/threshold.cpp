@@ -1,6 +1,7 @@
-// The search for a target FER. Cheap points bracket it; two full points on either side give the curve's slope; a full
-// point where that line meets the target then corrects for the curve's bend, and its interval gives the uncertainty.
-// The line is fitted to ln(FER / (1 - FER)), which is ln FER for a small FER and stays straight near 1.
+// The search for a target FER. Cheap points bracket it. Full points then close in, until one lies surely above the
+// target, one surely below, and one between them is too near it to tell. The answer is where the lines through these
+// three meet the target, and its interval where the lines through their confidence limits do, so nothing is
+// extrapolated. The lines are in ln(FER / (1 - FER)), which is ln FER for a small FER and stays straight near 1.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -16,9 +17,8 @@ constexpr std::uint64_t kScoutErrors = 16;
 /// Points lie on a grid, so that a search that is run again finds them in its result file.
 constexpr double kPointsPerDb = 1000;
 constexpr double kHighestLevel = 90;
-/// The two ends of the line differ by this much in log-odds: enough for a slope, too little to bend.
-constexpr double kLeastDrop = 1.2;
-constexpr double kMostDrop = 3;
+/// The most log-odds between the target and an end of the bracket: so little that the curve hardly bends.
+constexpr double kMostDrop = 1.5;
 
 double log_odds(double share) { return std::log(share / (1 - share)); }
 
@@ -44,16 +44,17 @@ class ThresholdSearch {
   Estimate run(std::optional<double> start_value) {
     bracket(start_value ? level_of(*start_value) : level_of(simulator_.experiment().easy_value()) - 3.5);
     narrow();
-    const double slope = measure_slope();
-    const Sounding middle = sound(poor_.level + (log_odds(target_) - poor_.odds()) / slope, stop_.errors);
-    const Estimate fer = middle.counts.fer();
+    make_ends_sure();
+    const std::optional<Sounding> middle = close_in();
+    if (!middle) return estimate(crossing(poor_, poor_.odds(), good_, good_.odds()), poor_.level, good_.level);
+    const Estimate fer = middle->counts.fer();
     if (fer.low == 0 || fer.high == 1) throw_too_uncertain();
-    const auto crossing = [&](double share) {
-      return value_of(middle.level + (log_odds(target_) - log_odds(share)) / slope);
-    };
-    const double one_end = crossing(fer.low);
-    const double other_end = crossing(fer.high);
-    return {.value = crossing(fer.value), .low = std::min(one_end, other_end), .high = std::max(one_end, other_end)};
+    draw_near(poor_, *middle);
+    draw_near(good_, *middle);
+    const Sounding& end = is_poor(*middle) ? good_ : poor_;
+    return estimate(crossing(*middle, middle->odds(), end, end.odds()),
+                    crossing(*middle, log_odds(fer.low), poor_, log_odds(poor_.counts.fer().low)),
+                    crossing(*middle, log_odds(fer.high), good_, log_odds(good_.counts.fer().high)));
   }
 
  private:
@@ -62,6 +63,15 @@ class ThresholdSearch {
   }
   [[nodiscard]] double value_of(double level) const {
     return axis_ == Axis::probability ? std::pow(10.0, -level / 10) : level;
+  }
+
+  [[nodiscard]] Estimate estimate(double level, double one_end, double other_end) const {
+    const auto [low, high] = std::minmax({value_of(one_end), value_of(other_end)});
+    return {.value = std::clamp(value_of(level), low, high), .low = low, .high = high};
+  }
+  /// The level at which the line through two points, taken to have these log-odds, meets the target.
+  [[nodiscard]] double crossing(const Sounding& a, double a_odds, const Sounding& b, double b_odds) const {
+    return std::lerp(a.level, b.level, std::clamp((a_odds - log_odds(target_)) / (a_odds - b_odds), 0.0, 1.0));
   }
 
   /// Frames enough for that many errors somewhat below the target, and no more: a point far below it ends without.
@@ -76,6 +86,11 @@ class ThresholdSearch {
   }
   Sounding scout(double level) { return sound(level, std::min(kScoutErrors, stop_.errors)); }
   [[nodiscard]] bool is_poor(const Sounding& point) const { return point.odds() > log_odds(target_); }
+  [[nodiscard]] bool is_surely_poor(const Sounding& point) const { return point.counts.fer().low > target_; }
+  [[nodiscard]] bool is_surely_good(const Sounding& point) const { return point.counts.fer().high < target_; }
+  static bool has_room(const Sounding& a, const Sounding& b) {
+    return std::abs(a.level - b.level) > 2.5 / kPointsPerDb;
+  }
   [[nodiscard]] bool is_lowest(const Sounding& point) const { return point.level <= lowest_ + 1 / kPointsPerDb; }
 
   void bracket(double start) {
@@ -94,22 +109,51 @@ class ThresholdSearch {
   }
 
   void narrow() {
-    while ((poor_.odds() - good_.odds() > kMostDrop || good_.counts.frame_errors < 4) &&
-           good_.level - poor_.level > 2.5 / kPointsPerDb) {
+    while ((poor_.odds() - good_.odds() > 2 * kMostDrop || good_.counts.frame_errors < 4) && has_room(poor_, good_)) {
       Sounding middle = scout((poor_.level + good_.level) / 2);
       (is_poor(middle) ? poor_ : good_) = std::move(middle);
     }
   }
 
-  /// In log-odds for a dB; negative. Moves the poor end, whose frames are cheap, out until the drop is clear.
-  double measure_slope() {
-    good_ = sound(good_.level, stop_.errors);
+  /// Gives both ends their full count, and moves each outwards until its interval is clear of the target.
+  void make_ends_sure() {
+    const double first_step = std::max((good_.level - poor_.level) / 2, 2 / kPointsPerDb);
     poor_ = sound(poor_.level, stop_.errors);
-    while (poor_.odds() - good_.odds() < kLeastDrop) {
+    double step = first_step;
+    while (!is_surely_poor(poor_)) {
       if (is_lowest(poor_)) throw_too_uncertain();
-      poor_ = sound(2 * poor_.level - good_.level, stop_.errors);
+      if (is_surely_good(poor_)) good_ = poor_;
+      poor_ = sound(poor_.level - step, stop_.errors);
+      step *= 1.5;
     }
-    return (good_.odds() - poor_.odds()) / (good_.level - poor_.level);
+    good_ = sound(good_.level, stop_.errors);
+    step = first_step;
+    while (!is_surely_good(good_)) {
+      if (good_.level >= kHighestLevel) throw_too_uncertain();
+      if (is_surely_poor(good_)) poor_ = good_;
+      good_ = sound(good_.level + step, stop_.errors);
+      step *= 1.5;
+    }
+  }
+
+  /// A point between the ends that is too near the target to tell; nothing if the ends meet first.
+  std::optional<Sounding> close_in() {
+    while (has_room(poor_, good_)) {
+      const double margin = std::max((good_.level - poor_.level) / 20, 1 / kPointsPerDb);
+      const double level = crossing(poor_, poor_.odds(), good_, good_.odds());
+      Sounding middle = sound(std::clamp(level, poor_.level + margin, good_.level - margin), stop_.errors);
+      if (!is_surely_poor(middle) && !is_surely_good(middle)) return middle;
+      (is_surely_poor(middle) ? poor_ : good_) = std::move(middle);
+    }
+    return std::nullopt;
+  }
+
+  void draw_near(Sounding& end, const Sounding& middle) {
+    while (std::abs(end.odds() - log_odds(target_)) > kMostDrop && has_room(end, middle)) {
+      Sounding nearer = sound((end.level + middle.level) / 2, stop_.errors);
+      if (is_surely_poor(end) ? !is_surely_poor(nearer) : !is_surely_good(nearer)) return;
+      end = std::move(nearer);
+    }
   }
 
   [[noreturn]] void throw_too_uncertain() const {

@@ -238,5 +238,21 @@ TEST(Search, ItsIntervalCoversTheKnownThreshold) {
               HasSubstr("stays below"));
 }
 
+TEST(Search, ItsIntervalCoversWhereTheCurveIsNearlyFlat) {
+  // Four bits that are each sent twice fail with probability 1 - (1 - Q(sqrt(2 Eb/N0)))^4, which ends at 15/16.
+  const Code code = Code::from_rows(8, {0, 2, 4, 6, 8}, {0, 4, 1, 5, 2, 6, 3, 7});
+  SimulationOptions options;
+  options.decoder.iterations = 1;
+  for (const auto& [target, truth] : {std::pair(0.5, -3.0264), std::pair(0.8, -10.2119)}) {
+    int covered = 0;
+    for (options.seed = 0; options.seed < 100; ++options.seed) {
+      const Estimate found = find_threshold(code, options, target, on_device("cpu", 1)).value;
+      EXPECT_NEAR(found.value, truth, 3) << options.seed;
+      covered += found.low < truth && truth < found.high ? 1 : 0;
+    }
+    EXPECT_GE(covered, 91) << target;
+  }
+}
+
 }  // namespace
 }  // namespace tercet::ldpc::helpers
