@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -45,6 +46,18 @@ struct QuasiCyclic {
 /// Receives remarks on a file that was read all the same, such as an alist that holds the transpose.
 using NoticeCallback = std::function<void(std::string_view)>;
 
+/// What a matrix file does not say about itself.
+struct MatrixReadOptions {
+  /// Whether the file holds the transpose of H. By default only an alist whose first size is the smaller does.
+  std::optional<bool> transposed;
+  /// The file has no header, and a line for each row, with the columns of its ones counted from this number, 0 or 1.
+  /// The number before it is padding.
+  std::optional<int> row_lists_from;
+};
+
+/// The standard that a built-in code belongs to.
+enum class Family : std::uint8_t { none, wifi, wimax, nr_bg1, nr_bg2, dvb_s2, dvb_s2x, dvb_t2, ccsds, ethernet };
+
 /// A code, given by its parity-check matrix H of m rows (checks) and n columns (bits).
 ///
 /// A Code is immutable. Copies share their data, and any thread may use one. Rank, encoder, column lists and
@@ -54,11 +67,14 @@ class Code {
   /// One of standard_codes(), in any letter case. Throws UsageError, with similar names, if there is none.
   static Code standard(std::string_view name);
   /// Reads a matrix file, whose format is told from its content. Throws InputError with file, line and cause.
-  static Code from_file(const std::filesystem::path& path, const NoticeCallback& notice = {});
-  /// As from_file, for text in memory. `name` names the code and stands for the file in messages.
-  static Code from_text(std::string_view text, std::string name, const NoticeCallback& notice = {});
+  static Code from_file(const std::filesystem::path& path, const NoticeCallback& notice = {},
+                        const MatrixReadOptions& options = {});
+  /// As from_file, for a file's content in memory. `name` names the code and stands for the file in messages.
+  static Code from_text(std::string_view text, std::string name, const NoticeCallback& notice = {},
+                        const MatrixReadOptions& options = {});
   /// The standard code of this name or else the file of this path.
-  static Code load(std::string_view name_or_path, const NoticeCallback& notice = {});
+  static Code load(std::string_view name_or_path, const NoticeCallback& notice = {},
+                   const MatrixReadOptions& options = {});
   /// From the ones of H in any order. Throws UsageError if one is out of range or given twice.
   static Code from_entries(std::uint32_t m, std::uint32_t n, std::span<const Entry> ones, std::string name = "matrix");
   /// From compressed sparse rows (SciPy's `indptr` and `indices`); a row's columns may come in any order.
@@ -71,6 +87,8 @@ class Code {
   [[nodiscard]] Code with_punctured(std::vector<std::uint32_t> columns) const;
 
   [[nodiscard]] const std::string& name() const;
+  /// Family::none unless the code is built in, whatever its name.
+  [[nodiscard]] Family family() const;
   /// Columns of H, punctured ones included.
   [[nodiscard]] std::uint32_t n() const;
   /// Rows of H, dependent ones included.
@@ -134,6 +152,7 @@ struct StandardCode {
   std::uint32_t punctured = 0;
   std::uint32_t edges = 0;
   std::string sha256;
+  Family family = Family::none;
 };
 
 /// The built-in codes: Wi-Fi, WiMAX, 5G NR, DVB-S2, DVB-T2, DVB-S2X, CCSDS and 10GBASE-T.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -24,6 +25,9 @@ struct DegreeShare {
   std::uint32_t degree = 0;
   double share = 0;
 };
+
+/// The columns' shares, from those of the edges: the coefficients of lambda(x).
+std::vector<DegreeShare> from_edge_perspective(std::vector<DegreeShare> edge_shares);
 
 /// A code of m rows and n columns by progressive edge growth (Hu, Eleftheriou and Arnold), with the columns in order
 /// of falling degree. The same arguments give the same matrix on every machine. Throws UsageError, or Cancelled.
@@ -56,6 +60,11 @@ enum class MatrixFormat : std::uint8_t {
 
 /// The text of a matrix file. Throws UsageError if the format cannot hold this code.
 std::string matrix_text(const Code& code, MatrixFormat format);
+
+/// Writes a matrix file, by default in the format of its extension (.qc, .mtx), or else as an alist. Throws UsageError
+/// if the extension is another format's. `warn` hears of punctured columns that the format leaves out.
+void save_matrix(const Code& code, const std::filesystem::path& path, std::optional<MatrixFormat> format = {},
+                 const NoticeCallback& warn = {});
 
 /// A picture of H, with its blocks and punctured columns marked. A large H is scaled down, and shaded by density.
 std::string matrix_svg(const Code& code);

@@ -157,6 +157,8 @@ Threshold find_threshold(const Code& code, const SimulationOptions& options, dou
 
 /// Adds up runs. Throws InputError unless their conditions are the same and their seeds all differ.
 Results merge(std::span<const Results> runs);
+/// Also saves the sum. A file that exists is replaced only if the sum holds all of its frames.
+Results merge(std::span<const Results> runs, const std::filesystem::path& output);
 
 /// One frame of a simulation, in full. The first four vectors have an entry for each column.
 struct Replay {

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "cli/json_line.hpp"
-#include "cli/ldpc/commands.hpp"
+#include "cli/ldpc/code_argument.hpp"
 #include "cli/ldpc/frame_streams.hpp"
 #include "cli/session.hpp"
 #include "tercet/ldpc/decoder.hpp"
@@ -16,7 +16,7 @@ namespace tercet::cli {
 namespace {
 
 struct DecodeArguments {
-  std::string code;
+  CodeArgument code;
   FrameFileOptions files;
   DecoderFlags decoder;
   ldpc::LinkOptions link;
@@ -61,26 +61,32 @@ class DecodeRun {
   void run() {
     const FrameFileOptions& files = arguments_.files;
     const std::size_t batch = files.batch_frames(std::max<std::size_t>(code_.n(), received_length_));
-    FrameInput input(files, {received_length_, false});
-    OutputStream output(files.output);
-    std::optional<ldpc::FrameWriter> writer;
-    if (!frames_go_in_json()) writer.emplace(make_frame_writer(output, files, {columns_.size(), !arguments_.soft}));
-    std::optional<OutputStream> report;
-    if (!arguments_.report.empty()) report.emplace(arguments_.report).stream() << "frame,converged,iterations\n";
+    std::optional<FrameOutput> output;
+    if (!frames_go_in_json())
+      output.emplace(files, ldpc::FrameShape{columns_.size(), !arguments_.soft}, arguments_.code.name);
+    if (output && arguments_.soft && output->format() == ldpc::FrameFormat::i8) {
+      throw UsageError("posteriors are written as text, f32 or npy");
+    }
+    std::optional<OutputFile> report;
+    if (!arguments_.report.empty()) {
+      check_extension(arguments_.report, {".csv"});
+      report = OutputFile(arguments_.report, {files.input, arguments_.code.name});
+      report->write("frame,converged,iterations\n");
+    }
+    FrameInput input(files, {received_length_, false}, execution_);
 
     for (auto received = input.read(batch); !received.empty(); received = input.read(batch)) {
       decode(received);
-      if (writer) arguments_.soft ? writer->write(posteriors_) : writer->write(bits_);
-      output.flush();
+      if (output) arguments_.soft ? output->write<float>(posteriors_) : output->write<std::uint8_t>(bits_);
       for (std::size_t i = 0; i < converged_.size(); ++i, ++frames_) {
-        if (report) report->stream() << fmt::format("{},{},{}\n", frames_, converged_[i], iterations_[i]);
+        if (report) report->write(fmt::format("{},{},{}\n", frames_, converged_[i], iterations_[i]));
         if (arguments_.common.json) print_json(i);
         converged_frames_ += converged_[i];
         total_iterations_ += iterations_[i];
       }
     }
-    if (writer) writer->finish();
-    output.commit();
+    if (report) report->stream().flush();
+    output ? output->finish(input) : input.require_whole();
     if (report) report->commit();
     execution_.say(Severity::notice,
                    fmt::format("{} of {} frames converged; {:.1f} iterations on average", converged_frames_, frames_,

@@ -1,7 +1,7 @@
 // tercet ldpc encode
 #include <algorithm>
 
-#include "cli/ldpc/commands.hpp"
+#include "cli/ldpc/code_argument.hpp"
 #include "cli/ldpc/frame_streams.hpp"
 #include "cli/session.hpp"
 #include "tercet/ldpc/link.hpp"
@@ -10,7 +10,7 @@ namespace tercet::cli {
 namespace {
 
 struct EncodeArguments {
-  std::string code;
+  CodeArgument code;
   FrameFileOptions files;
   ldpc::LinkOptions link;
   bool whole = false;
@@ -18,14 +18,14 @@ struct EncodeArguments {
 };
 
 int run_encode(const EncodeArguments& arguments) {
-  const ldpc::Code code = load_code(arguments.code, arguments.link, make_execution(arguments.common));
+  const Execution execution = make_execution(arguments.common);
+  const ldpc::Code code = load_code(arguments.code, arguments.link, execution);
   const ldpc::RateMatcher matcher(code, arguments.link);
   const std::size_t data_bits = matcher.data_columns().size();
   const std::size_t sent_bits = arguments.whole ? code.n() : matcher.sent_columns().size();
   const std::size_t batch = arguments.files.batch_frames(std::max<std::size_t>(code.n(), sent_bits));
-  FrameInput input(arguments.files, {data_bits, true});
-  OutputStream output(arguments.files.output);
-  ldpc::FrameWriter writer = make_frame_writer(output, arguments.files, {sent_bits, true});
+  FrameOutput output(arguments.files, {sent_bits, true}, arguments.code.name);
+  FrameInput input(arguments.files, {data_bits, true}, execution);
 
   for (auto data = input.read(batch); !data.empty(); data = input.read(batch)) {
     const std::size_t frames = data.size() / data_bits;
@@ -35,11 +35,9 @@ int run_encode(const EncodeArguments& arguments) {
                              [](float bit) { return static_cast<std::uint8_t>(bit); });
     }
     const std::vector<std::uint8_t> codewords = code.encode(messages);
-    writer.write(arguments.whole ? codewords : matcher.select(codewords));
-    output.flush();
+    output.write<std::uint8_t>(arguments.whole ? codewords : matcher.select(codewords));
   }
-  writer.finish();
-  output.commit();
+  output.finish(input);
   return 0;
 }
 

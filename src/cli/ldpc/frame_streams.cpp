@@ -19,6 +19,27 @@ std::streambuf& open_frames(std::filebuf& file, const std::string& path) {
   return file;
 }
 
+std::string extension_of(const std::string& path) { return to_lower(fs::path(path).extension().string()); }
+
+ldpc::FrameFormat frame_format_to_write(const FrameFileOptions& options, bool bits) {
+  using ldpc::FrameFormat;
+  check_extension(options.output, {".txt", ".csv", ".tsv", ".npy", ".f32", ".i8", ".u8"});
+  const FrameFormat format = options.output_format
+                                 ? *options.output_format
+                                 : ldpc::format_of_path(options.output, bits).value_or(FrameFormat::text);
+  const bool is_kept =
+      extension_of(options.output) == ".npy" ? format == FrameFormat::npy : format == FrameFormat::text;
+  if (!is_kept && promises_other_format(options.output, {})) {
+    throw UsageError(options.output + ": the name promises another format than --output-format gives");
+  }
+  return format;
+}
+
+char separator_for(const std::string& path) {
+  if (extension_of(path) == ".csv") return ',';
+  return extension_of(path) == ".tsv" ? '\t' : ' ';
+}
+
 }  // namespace
 
 std::size_t FrameFileOptions::batch_frames(std::size_t length) const {
@@ -29,52 +50,52 @@ std::size_t FrameFileOptions::batch_frames(std::size_t length) const {
 
 void add_frame_file_options(Command& command, FrameFileOptions& options) {
   using ldpc::FrameFormat;
-  const std::vector<std::pair<std::string, FrameFormat>> formats{{"text", FrameFormat::text},
-                                                                 {"f32", FrameFormat::f32},
-                                                                 {"npy", FrameFormat::npy},
-                                                                 {"u8", FrameFormat::u8},
-                                                                 {"packed", FrameFormat::packed}};
+  const std::vector<std::pair<std::string, FrameFormat>> formats{
+      {"text", FrameFormat::text}, {"f32", FrameFormat::f32}, {"i8", FrameFormat::i8},
+      {"npy", FrameFormat::npy},   {"u8", FrameFormat::u8},   {"packed", FrameFormat::packed}};
   command.option("FILE", "FILE", options.input, "Default: standard input");
   command.option("-o,--output", "FILE", options.output, "Default: standard output");
   command.choice("--input-format", options.input_format, formats, "Default: by extension, else npy or text by content");
   command.choice("--output-format", options.output_format, formats, "Default: by extension, else text");
+  command.flag("--frames-in-columns", options.in_columns, "A text or npy input has a frame to a column, as in MATLAB");
+  command.flag("--allow-cut", options.allow_cut, "If the input ends within a frame, keep the whole ones and only warn");
   command.option("--batch", "FRAMES", options.batch, "Frames to read before answering; give 1 in a live pipe");
 }
 
-FrameInput::FrameInput(const FrameFileOptions& options, ldpc::FrameShape shape)
-    : reader_(open_frames(file_, options.input), options.input == "-" ? "standard input" : options.input,
-              options.input_format ? options.input_format : ldpc::format_of_path(options.input, shape.bits), shape) {}
+FrameInput::FrameInput(const FrameFileOptions& options, ldpc::FrameShape shape, const Execution& execution)
+    : execution_(execution),
+      allow_cut_(options.allow_cut),
+      reader_(open_frames(file_, options.input), options.input == "-" ? "standard input" : printable(options.input),
+              shape,
+              {.format = options.input_format,
+               .in_columns = options.in_columns,
+               .warn = [&execution](std::string_view text) { execution.say(Severity::warning, text); }}) {}
 
-OutputStream::OutputStream(const std::string& path) : path_(path == "-" ? "standard output" : path) {
-  if (path == "-") return;
-  std::error_code ignored;
-  const fs::file_status status = fs::status(path_, ignored);
-  if (fs::is_regular_file(status)) path_ = fs::canonical(path_);
-  if (fs::is_regular_file(status) || !fs::exists(status)) temporary_ = path_.string() + ".tmp-tercet";
-  file_.open(can_seek() ? temporary_ : path_, std::ios::binary);
-  if (!file_) throw_file_error(path, errno);
-  if (fs::is_regular_file(status)) fs::permissions(temporary_, status.permissions(), ignored);
+std::span<float> FrameInput::read(std::size_t max_frames) {
+  try {
+    return reader_.read(max_frames);
+  } catch (const ldpc::CutInput& cut) {
+    cut_ = cut.what();
+    return {};
+  }
 }
 
-OutputStream::~OutputStream() {
-  std::error_code ignored;
-  if (can_seek()) fs::remove(temporary_, ignored);
+void FrameInput::require_whole() const {
+  if (cut_.empty()) return;
+  if (!allow_cut_) throw InputError(cut_ + "; to keep the whole frames before the cut in a file, give --allow-cut");
+  execution_.say(Severity::warning, cut_ + "; that last frame is left out");
 }
 
-std::ostream& OutputStream::stream() { return file_.is_open() ? file_ : std::cout; }
+FrameOutput::FrameOutput(const FrameFileOptions& options, ldpc::FrameShape shape, const std::string& code)
+    : format_(frame_format_to_write(options, shape.bits)),
+      file_(options.output, {options.input, code}),
+      writer_(file_.stream(), file_.is_replaced(), format_, shape, separator_for(options.output)) {}
 
-void OutputStream::flush() {
-  if (!stream().flush()) throw_file_error(path_, errno);
-}
-
-void OutputStream::commit() {
-  flush();
-  if (can_seek()) rename_file(temporary_, path_);
-}
-
-ldpc::FrameWriter make_frame_writer(OutputStream& output, const FrameFileOptions& options, ldpc::FrameShape shape) {
-  const auto format = options.output_format ? options.output_format : ldpc::format_of_path(options.output, shape.bits);
-  return {output.stream(), output.can_seek(), format.value_or(ldpc::FrameFormat::text), shape};
+void FrameOutput::finish(const FrameInput& input) {
+  writer_.finish();
+  file_.stream().flush();
+  input.require_whole();
+  file_.commit();
 }
 
 }  // namespace tercet::cli

@@ -6,6 +6,8 @@
 
 #include "cli/command.hpp"
 #include "ldpc/io/frame_files.hpp"
+#include "runtime/output_file.hpp"
+#include "tercet/device.hpp"
 
 namespace tercet::cli {
 
@@ -14,46 +16,54 @@ struct FrameFileOptions {
   std::string output = "-";
   std::optional<ldpc::FrameFormat> input_format;
   std::optional<ldpc::FrameFormat> output_format;
+  bool in_columns = false;
+  bool allow_cut = false;
   std::optional<std::uint32_t> batch;
 
   // The frames to take at a time, where the longest form of one has `length` values.
   [[nodiscard]] std::size_t batch_frames(std::size_t length) const;
 };
 
-// FILE, --output, --input-format, --output-format and --batch.
+// FILE, --output, --input-format, --output-format, --frames-in-columns, --allow-cut and --batch.
 void add_frame_file_options(Command& command, FrameFileOptions& options);
 
 class FrameInput {
  public:
-  FrameInput(const FrameFileOptions& options, ldpc::FrameShape shape);
+  // Refers to `execution`, for its warnings.
+  FrameInput(const FrameFileOptions& options, ldpc::FrameShape shape, const Execution& execution);
 
-  std::span<float> read(std::size_t max_frames) { return reader_.read(max_frames); }
+  // Empty after the last whole frame.
+  std::span<float> read(std::size_t max_frames);
+  // Throws InputError if the input ended within a frame, unless that is allowed.
+  void require_whole() const;
 
  private:
+  const Execution& execution_;
+  bool allow_cut_;
   std::filebuf file_;
   ldpc::FrameReader reader_;
+  std::string cut_;
 };
 
-// "-" is standard output. A regular file takes its new content only at commit(), so a failed run leaves it as it was.
-class OutputStream {
+// A regular file takes its new content only at finish(), so a failed run leaves it as it was.
+class FrameOutput {
  public:
-  explicit OutputStream(const std::string& path);
-  ~OutputStream();
-  OutputStream(const OutputStream&) = delete;
-  OutputStream& operator=(const OutputStream&) = delete;
+  // `code` is the argument CODE, which may name an input too.
+  FrameOutput(const FrameFileOptions& options, ldpc::FrameShape shape, const std::string& code);
 
-  std::ostream& stream();
-  [[nodiscard]] bool can_seek() const { return !temporary_.empty(); }
-  // Both throw FileError if a write has failed.
-  void flush();
-  void commit();
+  [[nodiscard]] ldpc::FrameFormat format() const { return format_; }
+
+  template <class Value>
+  void write(std::span<const Value> frames) {
+    writer_.write(frames);
+    file_.stream().flush();
+  }
+  void finish(const FrameInput& input);
 
  private:
-  std::filesystem::path path_;
-  std::filesystem::path temporary_;
-  std::ofstream file_;
+  ldpc::FrameFormat format_;
+  OutputFile file_;
+  ldpc::FrameWriter writer_;
 };
-
-ldpc::FrameWriter make_frame_writer(OutputStream& output, const FrameFileOptions& options, ldpc::FrameShape shape);
 
 }  // namespace tercet::cli

@@ -2,17 +2,17 @@
 #include <fmt/format.h>
 
 #include "cli/json_line.hpp"
-#include "cli/ldpc/commands.hpp"
+#include "cli/ldpc/code_argument.hpp"
 #include "cli/session.hpp"
 #include "ldpc/names.hpp"
-#include "runtime/files.hpp"
+#include "runtime/output_file.hpp"
 #include "tercet/ldpc/matrices.hpp"
 
 namespace tercet::cli {
 namespace {
 
 struct InfoArguments {
-  std::string code;
+  CodeArgument code;
   std::string svg;
   bool positions = false;
   ldpc::LinkOptions link;
@@ -60,7 +60,7 @@ void print_info_text(const ldpc::Code& code, const ldpc::GraphSummary& graph) {
                ? text
                : fmt::format("{},... ({} gives all)", text.substr(0, text.rfind(',', kLongest)), see);
   };
-  show("code", code.name());
+  show("code", printable(code.name()));
   show("n", code.n());
   show("m", code.m());
   show("rank", code.has_encoder() ? std::to_string(code.n() - code.k()) : "too large to work out; taken to be full");
@@ -82,8 +82,13 @@ void print_info_text(const ldpc::Code& code, const ldpc::GraphSummary& graph) {
 }
 
 int run_info(const InfoArguments& arguments) {
+  std::optional<OutputFile> picture;
+  if (!arguments.svg.empty()) {
+    check_extension(arguments.svg, {".svg"});
+    picture = OutputFile(arguments.svg, {arguments.code.name});
+  }
   const ldpc::Code code = load_code(arguments.code, arguments.link, make_execution(arguments.common));
-  if (!arguments.svg.empty()) replace_file(arguments.svg, ldpc::matrix_svg(code));
+  if (picture) picture->commit(ldpc::matrix_svg(code));
   if (arguments.positions && !arguments.common.json) {
     print_line(fmt::format("{}", fmt::join(code.information_positions(), "\n")));
   } else {

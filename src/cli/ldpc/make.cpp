@@ -1,11 +1,10 @@
 // tercet ldpc make regular | peg | copy
 #include <fmt/core.h>
 
-#include "cli/ldpc/commands.hpp"
+#include "cli/ldpc/code_argument.hpp"
 #include "cli/session.hpp"
+#include "ldpc/code/matrix_output.hpp"
 #include "ldpc/names.hpp"
-#include "runtime/files.hpp"
-#include "tercet/ldpc/matrices.hpp"
 
 namespace tercet::cli {
 namespace {
@@ -18,7 +17,7 @@ struct MakeArguments {
   std::vector<ldpc::DegreeShare> shares;
   bool of_edges = false;
   std::uint64_t seed = 1;
-  std::string code;
+  CodeArgument code;
   std::string output = "-";
   std::optional<ldpc::MatrixFormat> format;
   CommonOptions common;
@@ -36,44 +35,27 @@ std::vector<ldpc::DegreeShare> parse_degree_shares(const std::string& text) {
   return shares;
 }
 
-int write_made_code(const ldpc::Code& code, const MakeArguments& arguments) {
-  using ldpc::MatrixFormat;
-  const std::string extension = to_lower(std::filesystem::path(arguments.output).extension().string());
-  const MatrixFormat by_name = extension == ".qc"    ? MatrixFormat::qc
-                               : extension == ".mtx" ? MatrixFormat::matrix_market
-                                                     : MatrixFormat::alist;
-  const MatrixFormat format = arguments.format.value_or(by_name);
-  const std::string text = ldpc::matrix_text(code, format);
-  if (arguments.output == "-") {
-    print(text);
-  } else {
-    replace_file(arguments.output, text);
-  }
-  if (!code.punctured().empty() && format != MatrixFormat::qc) {
-    make_execution(arguments.common)
-        .say(Severity::warning,
-             fmt::format(
-                 "this format does not record the {} punctured columns; give --puncture {} when you use the file",
-                 code.punctured().size(), ldpc::format_ranges({code.punctured().begin(), code.punctured().end()})));
-  }
+// The output is opened before `make` runs.
+int write_made_code(const MakeArguments& arguments, const std::function<ldpc::Code(const Execution&)>& make) {
+  const Execution execution = make_execution(arguments.common);
+  ldpc::MatrixOutput output(arguments.output, arguments.format, {arguments.code.name});
+  output.commit(make(execution), [&](std::string_view text) { execution.say(Severity::warning, text); });
   return 0;
 }
 
-int write_constructed_code(const ldpc::Code& code, const MakeArguments& arguments) {
-  const std::uint64_t cycles4 = ldpc::summarize_graph(code).cycles4;
-  if (cycles4 != 0) {
-    make_execution(arguments.common).say(Severity::notice, fmt::format("{} cycles of length 4 remain", cycles4));
-  }
-  return write_made_code(code, arguments);
+int write_constructed_code(const MakeArguments& arguments, const std::function<ldpc::Code()>& construct) {
+  return write_made_code(arguments, [&](const Execution& execution) {
+    ldpc::Code code = construct();
+    const std::uint64_t cycles4 = ldpc::summarize_graph(code).cycles4;
+    if (cycles4 != 0) execution.say(Severity::notice, fmt::format("{} cycles of length 4 remain", cycles4));
+    return code;
+  });
 }
 
 void add_matrix_output_options(Command& command, MakeArguments& arguments) {
-  using ldpc::MatrixFormat;
   command.option("-o,--output", "FILE", arguments.output, "Default: standard output");
-  command.choice<MatrixFormat>(
-      "--format", arguments.format,
-      {{"alist", MatrixFormat::alist}, {"qc", MatrixFormat::qc}, {"mtx", MatrixFormat::matrix_market}},
-      "Default: by the file's extension, else alist");
+  command.choice("--format", arguments.format, ldpc::named_values<ldpc::MatrixFormat>(),
+                 "Default: by the file's extension, else alist");
   command.flag("-q,--quiet", arguments.common.quiet, "No notices");
 }
 
@@ -92,8 +74,9 @@ void add_make_command(Command& ldpc) {
   regular.option("K", "K", arguments->row_degree, "Ones in each row").required();
   regular.examples({"tercet ldpc make regular 1008 3 6 --seed 7 -o regular.alist"});
   regular.action([arguments] {
-    return write_constructed_code(
-        ldpc::make_regular(arguments->n, arguments->column_degree, arguments->row_degree, arguments->seed), *arguments);
+    return write_constructed_code(*arguments, [&] {
+      return ldpc::make_regular(arguments->n, arguments->column_degree, arguments->row_degree, arguments->seed);
+    });
   });
 
   Command peg = make.add_command("peg", "A code by progressive edge growth");
@@ -108,16 +91,17 @@ void add_make_command(Command& ldpc) {
   peg.examples({"tercet ldpc make peg 1008 504 --degrees 3",
                 "tercet ldpc make peg 1024 512 --degrees 2:0.3,3:0.3,8:0.4 --edge-perspective -o peg.mtx"});
   peg.action([arguments] {
-    auto shares = arguments->shares;
-    for (auto& [degree, share] : shares) share /= arguments->of_edges && degree != 0 ? degree : 1;
-    return write_constructed_code(ldpc::make_peg(arguments->n, arguments->m, shares, arguments->seed), *arguments);
+    const auto shares = arguments->of_edges ? ldpc::from_edge_perspective(arguments->shares) : arguments->shares;
+    return write_constructed_code(*arguments,
+                                  [&] { return ldpc::make_peg(arguments->n, arguments->m, shares, arguments->seed); });
   });
 
   Command copy = make.add_command("copy", "A built-in code, or one from a file");
-  copy.option("CODE", "CODE", arguments->code, "A built-in name or a matrix file").required();
+  add_code_argument(copy, arguments->code);
   copy.examples({"tercet ldpc make copy nr-bg1-z384 -o nr.qc", "tercet ldpc make copy dense.csv --format alist"});
   copy.action([arguments] {
-    return write_made_code(load_code(arguments->code, {}, make_execution(arguments->common)), *arguments);
+    return write_made_code(*arguments,
+                           [&](const Execution& execution) { return load_code(arguments->code, {}, execution); });
   });
 
   for (Command* command : {&regular, &peg}) command->option("--seed", "S", arguments->seed, "Default: 1");

@@ -3,7 +3,7 @@
 
 #include "cli/ldpc/commands.hpp"
 #include "cli/session.hpp"
-#include "runtime/files.hpp"
+#include "runtime/output_file.hpp"
 
 namespace tercet::cli {
 namespace {
@@ -18,24 +18,15 @@ struct PlotArguments {
 };
 
 int run_plot(const PlotArguments& arguments) {
-  std::vector<ldpc::Results> runs;
-  for (const std::string& file : arguments.files) {
-    runs.push_back(ldpc::Results::load(file));
-    std::error_code absent;
-    if (std::filesystem::equivalent(file, arguments.output, absent)) {
-      throw UsageError("the picture would replace the result file " + file);
-    }
-  }
+  check_extension(arguments.output, {".svg"});
+  OutputFile output(arguments.output, {arguments.files.begin(), arguments.files.end()});
+  std::vector<ldpc::PlotSource> sources;
+  for (const std::string& file : arguments.files) sources.push_back(ldpc::load_plot_source(file));
   ldpc::PlotOptions options = arguments.options;
   std::tie(options.fer, options.ber) = arguments.fer_and_ber;
   options.uncoded = !arguments.no_uncoded;
   options.capacity = !arguments.no_capacity;
-  const std::string svg = ldpc::plot_svg(runs, options);
-  if (arguments.output == "-") {
-    print(svg);
-  } else {
-    replace_file(arguments.output, svg);
-  }
+  output.commit(ldpc::plot_sources_svg(sources, options));
   return 0;
 }
 
@@ -45,7 +36,9 @@ void add_plot_command(Command& ldpc) {
   const auto arguments = std::make_shared<PlotArguments>();
   ldpc::PlotOptions& options = arguments->options;
   Command command = ldpc.add_command("plot", "Draw result files as error-rate curves, in SVG");
-  command.list("RESULTS", "RESULTS", arguments->files, "Files from sim --output or merge").required();
+  command
+      .list("RESULTS", "RESULTS", arguments->files, "Files from sim --output or merge, or CSV tables of other curves")
+      .required();
   command.option("-o,--output", "FILE", arguments->output, "Default: standard output");
   command.choice<std::pair<bool, bool>>("--show", arguments->fer_and_ber,
                                         {{"both", {true, true}}, {"fer", {true, false}}, {"ber", {false, true}}},
@@ -58,7 +51,8 @@ void add_plot_command(Command& ldpc) {
   command.option("--x-max", "X", options.x_max, "");
   command.option("--y-min", "RATE", options.y_min, "");
   command.option("--y-max", "RATE", options.y_max, "");
-  command.examples({"tercet ldpc plot spa.json nms.json -o curves.svg"});
+  command.examples({"tercet ldpc plot spa.json nms.json -o curves.svg",
+                    "tercet ldpc plot mine.json paper.csv --show fer -o comparison.svg"});
   command.action([arguments] { return run_plot(*arguments); });
 }
 

@@ -14,8 +14,9 @@ namespace {
 std::string csv_cell(const ldpc::Field& field) {
   std::string text = ldpc::to_text(field.value);
   if (!std::holds_alternative<std::string>(field.value)) return text;
-  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");  // Else a spreadsheet runs it as a formula.
-  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  text = printable(text);
+  if (text.find_first_of("=+-@") == 0) text.insert(0, "'");  // Else a spreadsheet runs it as a formula.
+  if (text.find_first_of(",\"") == std::string::npos) return text;
   return fmt::format("\"{}\"", fmt::join(split(text, '"'), "\"\""));
 }
 
@@ -94,7 +95,7 @@ void PointPrinter::begin(const ldpc::Conditions& conditions) {
     print_line(fmt::format("{}", fmt::join(names, ",")));
     return;
   }
-  print_line(fmt::format("# code     {}: N {}, K {}, E {}, R {:.4g}", conditions.code, conditions.n,
+  print_line(fmt::format("# code     {}: N {}, K {}, E {}, R {:.4g}", printable(conditions.code), conditions.n,
                          conditions.info_bits, conditions.sent_bits, conditions.rate()));
   print_line("# decoder  " + ldpc::describe(conditions.decoder));
   print_line(fmt::format("# link     {}, seed {}", describe_link(conditions), fmt::join(seeds_, " and ")));

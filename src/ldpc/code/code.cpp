@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <charconv>
 #include <numeric>
 
@@ -129,6 +130,7 @@ Code Code::with_punctured(std::vector<std::uint32_t> columns) const {
   if (columns.size() == n()) throw UsageError("every column is punctured");
   auto data = std::make_shared<Data>();
   data->name = data_->name;
+  data->family = data_->family;
   data->n = data_->n;
   data->row_starts = data_->row_starts;
   data->row_columns = data_->row_columns;
@@ -137,6 +139,7 @@ Code Code::with_punctured(std::vector<std::uint32_t> columns) const {
 }
 
 const std::string& Code::name() const { return data_->name; }
+Family Code::family() const { return data_->family; }
 std::uint32_t Code::n() const { return data_->n; }
 std::uint32_t Code::m() const { return static_cast<std::uint32_t>(data_->row_starts.size() - 1); }
 std::uint32_t Code::edges() const { return data_->row_starts.back(); }
@@ -146,6 +149,13 @@ std::span<const std::uint32_t> Code::row_columns() const { return data_->row_col
 
 std::span<const std::uint32_t> Code::row(std::uint32_t index) const {
   return row_columns().subspan(data_->row_starts[index], data_->row_starts[index + 1] - data_->row_starts[index]);
+}
+
+Code CodeInternals::labelled(Code code, std::string name, Family family) {
+  assert(code.data_.use_count() == 1);
+  code.data_->name = std::move(name);
+  code.data_->family = family;
+  return code;
 }
 
 const ColumnLists& CodeInternals::columns(const Code& code) {
@@ -182,17 +192,19 @@ bool Code::is_codeword(std::span<const std::uint8_t> bits) const {
 
 std::string serialize_code(const Code& code) {
   const auto copy = [](std::span<const std::uint32_t> values) { return std::vector(values.begin(), values.end()); };
-  return pack(code.name(), code.n(), copy(code.row_starts()), copy(code.row_columns()), copy(code.punctured()));
+  return pack(code.name(), code.family(), code.n(), copy(code.row_starts()), copy(code.row_columns()),
+              copy(code.punctured()));
 }
 
 Code deserialize_code(std::string_view bytes) {
   std::string name;
+  Family family{};
   std::uint32_t n = 0;
   std::vector<std::uint32_t> starts;
   std::vector<std::uint32_t> columns;
   std::vector<std::uint32_t> punctured;
-  unpack(bytes, name, n, starts, columns, punctured);
-  return Code::from_rows(n, std::move(starts), std::move(columns), std::move(name))
+  unpack(bytes, name, family, n, starts, columns, punctured);
+  return CodeInternals::labelled(Code::from_rows(n, std::move(starts), std::move(columns)), std::move(name), family)
       .with_punctured(std::move(punctured));
 }
 

@@ -242,6 +242,11 @@ Code make_regular(std::uint32_t n, std::uint32_t column_degree, std::uint32_t ro
   return std::move(graph).finish(fmt::format("regular-{}-{}-{}-seed{}", n, column_degree, row_degree, seed));
 }
 
+std::vector<DegreeShare> from_edge_perspective(std::vector<DegreeShare> edge_shares) {
+  for (auto& [degree, share] : edge_shares) share /= std::max(degree, 1U);
+  return edge_shares;
+}
+
 Code make_peg(std::uint32_t n, std::uint32_t m, const std::vector<DegreeShare>& column_degrees, std::uint64_t seed,
               const std::stop_token& stop) {
   check_matrix_size(m, n, 0);

@@ -43,6 +43,7 @@ struct Encoder {
 
 struct Code::Data {
   std::string name;
+  Family family = Family::none;
   std::uint32_t n = 0;
   std::vector<std::uint32_t> row_starts;
   std::vector<std::uint32_t> row_columns;
@@ -57,6 +58,8 @@ struct Code::Data {
 struct CodeInternals {
   static const ColumnLists& columns(const Code& code);
   static const Encoder& encoder(const Code& code);
+  // Needs: the code has just been made, and has no copy.
+  static Code labelled(Code code, std::string name, Family family);
 };
 
 // Throws UsageError unless a matrix of this size is within the limits, and not empty.

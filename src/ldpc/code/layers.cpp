@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <span>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "ldpc/code/internals.hpp"
 
@@ -12,59 +15,95 @@ namespace {
 // Smaller block rows give a SIMD register or a warp less to do at once than a colouring does.
 constexpr std::uint32_t kLeastGroupedCirculant = 16;
 
-// Sorts groups of rows into layers. Results depend on the order of the rows, so this rule must never change.
+// A column of more ones than this keeps a set of its layers. For the others it is quicker to go through their rows.
+constexpr std::size_t kHeavyColumn = 64;
+
+// Sorts one group of rows into layers. Each row joins the smallest layer that it shares no column with, the first of
+// equals, or opens another. Results depend on the order of the rows, so this rule must never change.
 class RowColourer {
  public:
-  explicit RowColourer(const Code& code) : code_(code), layer_of_(code.m(), kUnplaced) {}
+  // `layer_of` numbers the layers of all groups from 1, and this group's come after the first `earlier_layers`.
+  RowColourer(const Code& code, std::vector<std::uint32_t>& layer_of, std::uint32_t earlier_layers)
+      : code_(code), layer_of_(layer_of), first_layer_(earlier_layers + 1) {}
 
-  // Each row joins the smallest of the group's layers that it shares no column with, or opens another.
-  void add_group(std::span<const std::uint32_t> rows) {
-    const std::size_t first_layer = layers_.starts.size() - 1;
-    std::vector<std::vector<std::uint32_t>> members;
-    std::vector<std::uint32_t> barred_for;  // for each layer, the last row that could not join it
-    for (const std::uint32_t row : rows) {
-      for (const std::uint32_t column : code_.row(row)) {
-        for (const std::uint32_t other : code_.column(column)) {
-          const std::uint32_t layer = layer_of_[other];
-          if (layer != kUnplaced && layer >= first_layer) barred_for[layer - first_layer] = row;
-        }
+  void add(std::uint32_t row) {
+    row_heavy_.clear();
+    for (const std::uint32_t column : code_.row(row)) {
+      if (code_.column(column).size() > kHeavyColumn) {
+        row_heavy_.push_back(&heavy_[column]);
+        continue;
       }
-      std::size_t best = members.size();
-      for (std::size_t i = 0; i < members.size(); ++i) {
-        if (barred_for[i] != row && (best == members.size() || members[i].size() < members[best].size())) best = i;
+      for (const std::uint32_t other : code_.column(column)) {
+        if (layer_of_[other] >= first_layer_) barred_for_[layer_of_[other] - first_layer_] = row;
       }
-      if (best == members.size()) {
-        members.emplace_back();
-        barred_for.push_back(kUnplaced);
-      }
-      members[best].push_back(row);
-      layer_of_[row] = static_cast<std::uint32_t>(first_layer + best);
     }
-    for (const auto& layer : members) {
-      layers_.rows.insert(layers_.rows.end(), layer.begin(), layer.end());
-      layers_.starts.push_back(static_cast<std::uint32_t>(layers_.rows.size()));
+    const std::uint32_t layer = smallest_free_layer(row);
+    if (layer == members_.size()) {
+      members_.emplace_back();
+      barred_for_.push_back(row);
     }
+    members_[layer].push_back(row);
+    layer_of_[row] = first_layer_ + layer;
+    for (Candidates* column : row_heavy_) column->taken.insert(layer);
   }
 
-  Layers finish() && { return std::move(layers_); }
+  [[nodiscard]] const std::vector<std::vector<std::uint32_t>>& members() const { return members_; }
 
  private:
-  static constexpr std::uint32_t kUnplaced = UINT32_MAX;
+  // The layers that lack some column, by size. They are brought up to date only as a search comes upon them.
+  struct Candidates {
+    std::unordered_set<std::uint32_t> taken;                  // the layers that have the column
+    std::set<std::pair<std::size_t, std::uint32_t>> by_size;  // a layer may have grown since
+    std::uint32_t layers_seen = 0;
+  };
+
+  std::uint32_t smallest_free_layer(std::uint32_t row) {
+    const auto layers = static_cast<std::uint32_t>(members_.size());
+    // A column that is in a good part of the layers searches only the others, or its rows would take quadratic time.
+    Candidates* search = &all_;
+    for (Candidates* column : row_heavy_) {
+      if (column->taken.size() > std::max<std::size_t>(search->taken.size(), layers / 16)) search = column;
+    }
+    auto& [taken, by_size, layers_seen] = *search;
+    for (; layers_seen < layers; ++layers_seen) by_size.emplace(members_[layers_seen].size(), layers_seen);
+    for (auto entry = by_size.begin(); entry != by_size.end();) {
+      const std::uint32_t layer = entry->second;
+      const auto has_layer = [&](const Candidates* column) { return column->taken.contains(layer); };
+      if (taken.contains(layer) || entry->first != members_[layer].size()) {
+        if (!taken.contains(layer)) by_size.emplace(members_[layer].size(), layer);
+        entry = by_size.erase(entry);
+      } else if (barred_for_[layer] == row || std::ranges::any_of(row_heavy_, has_layer)) {
+        ++entry;
+      } else {
+        return layer;
+      }
+    }
+    return layers;
+  }
 
   const Code& code_;
-  std::vector<std::uint32_t> layer_of_;
-  Layers layers_;
+  std::vector<std::uint32_t>& layer_of_;
+  std::uint32_t first_layer_;
+  std::vector<std::vector<std::uint32_t>> members_;
+  std::vector<std::uint32_t> barred_for_;  // for each layer, the last row that a light column kept out of it
+  Candidates all_;
+  std::unordered_map<std::uint32_t, Candidates> heavy_;
+  std::vector<Candidates*> row_heavy_;  // of the row in hand
 };
 
 // Group g holds the rows g * group_step + i * row_step.
 Layers layers_by_group(const Code& code, std::uint32_t size, std::uint32_t group_step, std::uint32_t row_step) {
-  RowColourer colourer(code);
-  std::vector<std::uint32_t> rows(size);
+  Layers layers;
+  std::vector<std::uint32_t> layer_of(code.m());
   for (std::uint32_t group = 0; group < code.m() / size; ++group) {
-    for (std::uint32_t i = 0; i < size; ++i) rows[i] = group * group_step + i * row_step;
-    colourer.add_group(rows);
+    RowColourer colourer(code, layer_of, static_cast<std::uint32_t>(layers.starts.size() - 1));
+    for (std::uint32_t i = 0; i < size; ++i) colourer.add(group * group_step + i * row_step);
+    for (const auto& rows : colourer.members()) {
+      layers.rows.insert(layers.rows.end(), rows.begin(), rows.end());
+      layers.starts.push_back(static_cast<std::uint32_t>(layers.rows.size()));
+    }
   }
-  return std::move(colourer).finish();
+  return layers;
 }
 
 }  // namespace

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 
+#include "ldpc/code/internals.hpp"
 #include "ldpc/code/readers.hpp"
+#include "tercet/error.hpp"
 
 namespace tercet::ldpc {
 namespace {
@@ -91,13 +93,12 @@ void check_halves_agree(const Scanner& in, const NodeLists& lists, const NodeLis
 
 }  // namespace
 
-Code read_alist(Scanner& in, const NoticeCallback& notice) {
+Code read_alist(Scanner& in, bool transposed) {
   NodeLists first{"column", in.count(in.words()[0], 1, kMaxCodeLength, "the first size of an alist")};
   NodeLists second{"row", in.count(in.words()[1], 1, kMaxCodeLength, "the second size of an alist")};
   if (in.words().size() == 3 && in.words()[2] != "2") {
     in.fail("the third number of an alist is its field size, and only binary codes (2) are supported");
   }
-  const bool transposed = first.count < second.count;
   if (transposed) std::swap(first.kind, second.kind);
 
   in.need_line("the largest degrees of an alist");
@@ -123,11 +124,7 @@ Code read_alist(Scanner& in, const NoticeCallback& notice) {
   check_halves_agree(in, first, second);
 
   NodeLists& rows = transposed ? first : second;
-  const std::uint32_t n = std::max(first.count, second.count);
-  if (transposed && notice) {
-    notice(fmt::format("{}: the smaller size comes first, so this alist is read as transposed: {} rows, {} columns",
-                       in.name(), rows.count, n));
-  }
+  const std::uint32_t n = (transposed ? second : first).count;
   return Code::from_rows(n, std::move(rows.starts), std::move(rows.neighbours), in.name());
 }
 
@@ -148,6 +145,59 @@ Code read_row_lists(Scanner& in) {
   }
   in.need_end("the last row list");
   return Code::from_rows(n, std::move(starts), std::move(columns), in.name());
+}
+
+Code read_bare_row_lists(Scanner& in, int first) {
+  std::vector<std::uint32_t> starts{0};
+  std::vector<std::uint32_t> columns;
+  do {
+    for (const std::string_view word : in.words()) {
+      const std::int64_t column = in.integer(word, first - 1, kMaxCodeLength, "a column") - first;
+      if (column >= 0) columns.push_back(static_cast<std::uint32_t>(column));
+    }
+    check_matrix_size(starts.size(), 1, columns.size());
+    const auto row = std::span(columns).subspan(starts.back());
+    std::ranges::sort(row);
+    if (const auto twice = std::ranges::adjacent_find(row); twice != row.end()) {
+      in.fail(fmt::format("column {} is listed twice", *twice + first));
+    }
+    starts.push_back(static_cast<std::uint32_t>(columns.size()));
+  } while (in.next_line());
+  const std::uint32_t n = columns.empty() ? 1 : std::ranges::max(columns) + 1;
+  return Code::from_rows(n, std::move(starts), std::move(columns), in.name());
+}
+
+std::optional<int> first_index_of_row_lists(Scanner in) {
+  Scanner again = in;
+  bool zero_is_column = false;
+  bool zero_is_padding = false;
+  bool has_zero = false;
+  bool rows_rise = true;
+  bool same_widths = true;
+  const std::size_t width = in.words().size();
+  try {
+    do {
+      std::int64_t previous = -1;
+      for (const std::string_view word : in.words()) {
+        const std::int64_t index = in.integer(word, 0, kMaxCodeLength, "a column");
+        has_zero |= index == 0;
+        (index == 0 ? zero_is_padding : zero_is_column) |= previous == 0;
+        rows_rise &= index == 0 || index > previous;
+        previous = index;
+      }
+      same_widths &= in.words().size() == width;
+    } while (in.next_line());
+    // A lone 0 that only ever ends a line is padding where the lists rise, and might be a column where they do not.
+    zero_is_padding |= has_zero && !zero_is_column && rows_rise && same_widths;
+    if (has_zero && zero_is_column == zero_is_padding) return std::nullopt;
+    const int first = zero_is_column ? 0 : 1;
+    const Code code = read_bare_row_lists(again, first);
+    if (code.m() < 2 || code.edges() < code.n()) return std::nullopt;
+    const auto starts = code.column_starts();
+    return std::ranges::adjacent_find(starts) == starts.end() ? std::optional(first) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace tercet::ldpc

@@ -8,7 +8,8 @@
 
 namespace tercet::ldpc {
 
-// Name, H and punctured columns; all else follows from those. Not a stored format: both ends run the same program.
+// Name, family, H and punctured columns; all else follows from those. Not a stored format: both ends run the same
+// program.
 std::string serialize_code(const Code& code);
 Code deserialize_code(std::string_view bytes);
 

@@ -2,8 +2,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
+#include "ldpc/code/internals.hpp"
 #include "ldpc/code/layers.hpp"
 #include "ldpc/code/scanner.hpp"
 #include "ldpc/code/tables/ccsds.txt.hpp"
@@ -30,6 +32,22 @@ std::string_view table_text(std::string_view file) {
   return texts.at(file);
 }
 
+Family family_in_catalogue(std::string_view name) {
+  constexpr std::array<std::pair<std::string_view, Family>, 9> kPrefixes{{{"wifi-", Family::wifi},
+                                                                          {"wimax-", Family::wimax},
+                                                                          {"nr-bg1-", Family::nr_bg1},
+                                                                          {"nr-bg2-", Family::nr_bg2},
+                                                                          {"dvbs2-", Family::dvb_s2},
+                                                                          {"dvbs2x-", Family::dvb_s2x},
+                                                                          {"dvbt2-", Family::dvb_t2},
+                                                                          {"ccsds-", Family::ccsds},
+                                                                          {"10gbaset-", Family::ethernet}}};
+  for (const auto& [prefix, family] : kPrefixes) {
+    if (name.starts_with(prefix)) return family;
+  }
+  return Family::none;
+}
+
 struct Catalogue {
   std::vector<StandardCode> codes;
   std::map<std::string, std::string_view, std::less<>> table_of;
@@ -43,8 +61,8 @@ const Catalogue& catalogue() {
     while (in.next_line()) {
       const auto& words = in.words();
       const auto number = [&](std::size_t i) { return in.count(words.at(i), 0, kMaxCodeEdges, "a size"); };
-      result.codes.push_back(
-          {std::string(words[0]), number(2), number(3), number(4), number(5), number(6), std::string(words.at(8))});
+      result.codes.push_back({std::string(words[0]), number(2), number(3), number(4), number(5), number(6),
+                              std::string(words.at(8)), family_in_catalogue(words[0])});
       result.table_of.emplace(words[0], words[1]);
     }
     return result;
@@ -81,7 +99,7 @@ TableRecord read_record(Scanner& in) {
   return record;
 }
 
-Code expand_circulants(TableRecord& record, std::uint32_t z, std::string name) {
+Code expand_circulants(TableRecord& record, std::uint32_t z) {
   QuasiCyclic blocks{z, static_cast<std::uint32_t>(record.rows.size()), record.numbers["cols"].at(0), {}};
   for (std::uint32_t row = 0; row < blocks.block_rows; ++row) {
     for (std::size_t i = 0; i < record.rows[row].size(); i += 2) {
@@ -93,7 +111,7 @@ Code expand_circulants(TableRecord& record, std::uint32_t z, std::string name) {
   for (const std::uint32_t block : record.numbers["punctured"]) {
     for (std::uint32_t i = 0; i < z; ++i) punctured.push_back(block * z + i);
   }
-  return Code::from_circulants(blocks, std::move(name)).with_punctured(std::move(punctured));
+  return Code::from_circulants(blocks).with_punctured(std::move(punctured));
 }
 
 Code expand_addresses(TableRecord& record) {
@@ -110,7 +128,7 @@ Code expand_addresses(TableRecord& record) {
     if (row > 0) ones.push_back({row, k + row - 1});
     ones.push_back({row, k + row});
   }
-  return Code::from_entries(m, n, ones, std::string(record.name));
+  return Code::from_entries(m, n, ones);
 }
 
 Code expand_lists(TableRecord& record) {
@@ -119,7 +137,7 @@ Code expand_lists(TableRecord& record) {
   for (std::uint32_t row = 0; row < m; ++row) {
     for (const std::uint32_t column : record.rows[row]) ones.push_back({row, column});
   }
-  return Code::from_entries(m, record.numbers["n"].at(0), ones, std::string(record.name));
+  return Code::from_entries(m, record.numbers["n"].at(0), ones);
 }
 
 // "; did you mean ...?" with the names that share the longest beginning with this one, if that is its family or more.
@@ -143,14 +161,17 @@ const std::vector<StandardCode>& standard_codes() { return catalogue().codes; }
 Code Code::standard(std::string_view name) {
   const std::string wanted = to_lower(name);
   if (const auto table = catalogue().table_of.find(wanted); table != catalogue().table_of.end()) {
+    const auto tagged = [&](Code code) {
+      return CodeInternals::labelled(std::move(code), wanted, family_in_catalogue(wanted));
+    };
     for (Scanner in(table_text(table->second), table->second); in.next_line();) {
       TableRecord record = read_record(in);
-      if (record.name == wanted && record.kind == "ira") return expand_addresses(record);
-      if (record.name == wanted && record.kind == "list") return expand_lists(record);
+      if (record.name == wanted && record.kind == "ira") return tagged(expand_addresses(record));
+      if (record.name == wanted && record.kind == "list") return tagged(expand_lists(record));
       for (const std::uint32_t z : record.numbers["z"]) {
         const std::uint32_t n = z * record.numbers["cols"].at(0);
         if (fmt::format(fmt::runtime(record.name), fmt::arg("z", z), fmt::arg("n", n)) == wanted) {
-          return expand_circulants(record, z, wanted);
+          return tagged(expand_circulants(record, z));
         }
       }
     }
@@ -158,9 +179,14 @@ Code Code::standard(std::string_view name) {
   throw UsageError(fmt::format("there is no built-in code {}{}", excerpt(name), similar_names(wanted)));
 }
 
-Code Code::load(std::string_view name_or_path, const NoticeCallback& notice) {
+Code Code::load(std::string_view name_or_path, const NoticeCallback& notice, const MatrixReadOptions& options) {
   const std::string lower = to_lower(name_or_path);
-  if (catalogue().table_of.contains(lower)) return standard(lower);
+  if (catalogue().table_of.contains(lower)) {
+    if (options.transposed || options.row_lists_from) {
+      throw UsageError(fmt::format("{} is built in, and takes no options for reading a matrix file", lower));
+    }
+    return standard(lower);
+  }
   // What begins like a built-in name, has no extension and names no file is taken for a mistyped name.
   std::error_code ignored;
   if (!std::filesystem::exists(name_or_path, ignored) && !std::filesystem::path(name_or_path).has_extension() &&
@@ -168,7 +194,7 @@ Code Code::load(std::string_view name_or_path, const NoticeCallback& notice) {
     throw UsageError(
         fmt::format("{} is neither a built-in code nor a file{}", excerpt(name_or_path), similar_names(lower)));
   }
-  return from_file(name_or_path, notice);
+  return from_file(name_or_path, notice, options);
 }
 
 }  // namespace tercet::ldpc

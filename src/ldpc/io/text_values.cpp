@@ -9,11 +9,12 @@
 namespace tercet::ldpc {
 namespace {
 
-// Any other arrangement than the three of FrameFormat::text is refused: it may be frames in columns, or frames of
-// another code, and reading on would give wrong frames without a sign.
+// Any other arrangement than the three of FrameFormat::text is refused unless it is said to be
+// frames in columns: it may be that, or frames of another code, and reading on would give wrong frames without a sign.
 class TextValues final : public ValueSource {
  public:
-  TextValues(std::streambuf& in, std::string name, FrameShape shape) : in_(in), name_(std::move(name)), shape_(shape) {
+  TextValues(std::streambuf& in, std::string name, FrameShape shape, bool in_columns)
+      : in_(in), name_(std::move(name)), shape_(shape), in_columns_(in_columns) {
     std::string mark;
     while (mark.size() < 3 && in_.sgetc() >= 0x80) mark += static_cast<char>(in_.sbumpc());
     if (!without_bom(mark, name_).empty()) refuse_word(mark);
@@ -41,6 +42,11 @@ class TextValues final : public ValueSource {
     throw InputError(fmt::format("{}:{}: {}", name_, line_number_, cause));
   }
 
+  [[noreturn]] void report_cut() const {
+    throw CutInput(
+        fmt::format("{}:{}: the input ends after {} values of this line", name_, line_number_, line_values_));
+  }
+
   [[noreturn]] void refuse_word(std::string_view word) const {
     const std::string shown = excerpt(word);
     fail(fmt::format("{} is not {}{}", shown, shape_.bits ? "a bit" : "a number",
@@ -53,7 +59,10 @@ class TextValues final : public ValueSource {
     bool other_gap = false;
     bool quoted = false;
     for (int c = in_.sgetc(); ends_word(c); c = in_.sgetc()) {
-      if (ends_line(c)) end_line();
+      if (ends_line(c)) end_line(c == kEnd);
+      if (c == kEnd && in_columns_ && lines_ != shape_.length) {
+        fail(fmt::format("the columns have {} values, but a frame has {}", lines_, shape_.length));
+      }
       if (c == kEnd) return false;
       in_.sbumpc();
       if (c == '\n' || (c == '\r' && in_.sgetc() != '\n')) ++line_number_;
@@ -78,16 +87,20 @@ class TextValues final : public ValueSource {
     if (is_spreadsheet_error(word_)) refuse_word(word_);
   }
 
-  void end_line() {
+  void end_line(bool lacks_line_end) {
     if (line_values_ == 0) return;
-    const bool first_line = width_ == 0;
+    const bool first_line = ++lines_ == 1;
     if (first_line) width_ = line_values_;
-    const bool fits = first_line ? width_ == 1 || width_ % shape_.length == 0
-                                 : line_values_ == width_ && (width_ == 1 || width_ == shape_.length);
-    if (!fits) {
-      fail(fmt::format("this line has {} values{}, but a frame has {}; put one frame or one value on each line",
+    if (in_columns_) {
+      if (line_values_ != width_) fail(fmt::format("this line has {} values and the first {}", line_values_, width_));
+    } else if (lacks_line_end && line_values_ < width_ && width_ == shape_.length) {
+      report_cut();
+    } else if (first_line ? width_ != 1 && width_ % shape_.length != 0
+                          : line_values_ != width_ || (width_ != 1 && width_ != shape_.length)) {
+      fail(fmt::format("this line has {} values{}, but a frame has {}; put one frame or one value on each line{}",
                        line_values_, line_values_ == width_ ? "" : fmt::format(" and the first {}", width_),
-                       shape_.length));
+                       shape_.length,
+                       line_values_ == width_ ? ", or if each column is a frame, give --frames-in-columns" : ""));
     }
     line_values_ = 0;
   }
@@ -103,6 +116,7 @@ class TextValues final : public ValueSource {
     word_ = start;
     while (!ends_word(in_.sgetc()) && word_.size() < kLongestWord) word_ += static_cast<char>(in_.sbumpc());
     const auto value = word_.size() < kLongestWord ? parse_number<double>(word_) : std::nullopt;
+    if (!value && in_.sgetc() == kEnd && parse_number<double>(word_ + "0")) report_cut();
     if (!value || (shape_.bits && *value != 0 && *value != 1)) refuse_word(word_);
     return static_cast<float>(*value);
   }
@@ -110,9 +124,11 @@ class TextValues final : public ValueSource {
   std::streambuf& in_;
   std::string name_;
   FrameShape shape_;
+  bool in_columns_;
   std::string word_;
   std::uint64_t line_number_ = 1;
   std::uint64_t line_values_ = 0;
+  std::uint64_t lines_ = 0;  // that have any values
   std::uint64_t width_ = 0;  // values on the first line that has any
   bool bare_comma_seen_ = false;
   bool gap_without_comma_seen_ = false;
@@ -120,8 +136,10 @@ class TextValues final : public ValueSource {
 
 }  // namespace
 
-std::unique_ptr<ValueSource> text_values(std::streambuf& in, const std::string& name, FrameShape shape) {
-  return std::make_unique<TextValues>(in, name, shape);
+std::unique_ptr<ValueSource> text_values(std::streambuf& in, const std::string& name, FrameShape shape,
+                                         bool in_columns) {
+  auto values = std::make_unique<TextValues>(in, name, shape, in_columns);
+  return in_columns ? transposed_values(*values, shape.length) : std::move(values);
 }
 
 }  // namespace tercet::ldpc

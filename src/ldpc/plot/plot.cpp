@@ -81,7 +81,7 @@ Captions write_captions(std::span<const Results> runs) {
   std::vector<std::vector<std::string>> phrases;
   for (const Results& run : runs) phrases.push_back(condition_phrases(run));
   Captions captions{{}, std::vector<std::vector<std::string>>(runs.size())};
-  for (std::size_t i = 0; i < phrases[0].size(); ++i) {
+  for (std::size_t i = 0; !runs.empty() && i < phrases[0].size(); ++i) {
     const auto before = captions.own;
     for (std::size_t run = 0; run < runs.size(); ++run) {
       for (std::size_t other = 0; other < runs.size(); ++other) {
@@ -114,18 +114,57 @@ std::vector<PlotPoint> error_points(const Results& run, Axis axis, Estimate (Poi
   return points;
 }
 
-void add_run(Plot& plot, const Results& run, Axis axis, const std::string& label, const PlotOptions& options) {
+std::optional<double> place_on(Axis axis, const CurvePoint& point) {
+  if (axis == Axis::probability) return point.probability;
+  return axis == Axis::ebn0_db ? point.ebn0_db : point.esn0_db;
+}
+
+std::vector<PlotPoint> error_points(const Curve& curve, Axis axis, std::optional<Estimate> CurvePoint::* rate) {
+  std::vector<PlotPoint> points;
+  for (const CurvePoint& point : curve.points) {
+    const std::optional<double> x = place_on(axis, point);
+    if (!x) throw UsageError(fmt::format("{} does not give {}, which is the plot's axis", curve.name, name_of(axis)));
+    const auto [value, low, high] = (point.*rate).value_or(Estimate{});
+    if (high > 0) {
+      points.push_back(value == 0 ? PlotPoint{*x, high, {}, {}, true} : PlotPoint{*x, value, low, high, false});
+    } else if (value > 0) {
+      points.push_back({*x, value, {}, {}, false});
+    }
+  }
+  std::ranges::sort(points, {}, &PlotPoint::x);
+  return points;
+}
+
+void add_source(Plot& plot, const PlotSource& source, Axis axis, const std::string& label, const PlotOptions& options) {
+  const auto* run = std::get_if<Results>(&source);
+  const auto* curve = std::get_if<Curve>(&source);
+  const auto fer =
+      run != nullptr ? error_points(*run, axis, &PointResult::fer) : error_points(*curve, axis, &CurvePoint::fer);
+  auto ber =
+      run != nullptr ? error_points(*run, axis, &PointResult::ber) : error_points(*curve, axis, &CurvePoint::ber);
+  const bool has_fer = options.fer && (run != nullptr || !fer.empty());
+  const bool has_ber = options.ber && (run != nullptr || !ber.empty());
+  if (!has_fer && !has_ber) throw UsageError(fmt::format("{} has none of the error rates that are shown", curve->name));
   const bool both = options.fer && options.ber;
-  if (options.fer) {
-    plot.series.push_back({join_phrases({label, both ? "FER" : ""}), error_points(run, axis, &PointResult::fer)});
-  }
-  if (options.ber) {
-    auto points = error_points(run, axis, &PointResult::ber);
-    // Without errors, the BER's bound is the FER's over again.
-    if (both) std::erase_if(points, [](const PlotPoint& point) { return point.upper_bound; });
+  if (has_fer) plot.series.push_back({join_phrases({label, both ? "FER" : ""}), fer});
+  // Without errors, the BER's bound is the FER's over again.
+  if (has_fer) std::erase_if(ber, [](const PlotPoint& point) { return point.upper_bound; });
+  if (has_ber) {
     plot.series.push_back(
-        {join_phrases({label, both ? "BER" : ""}), points, both ? PlotLine::dashed : PlotLine::solid});
+        {join_phrases({label, both ? "BER" : ""}), ber, has_fer ? PlotLine::dashed : PlotLine::solid});
   }
+}
+
+// The first that all the points of all the curves give, if any does.
+Axis axis_of_curves(std::span<const PlotSource> curves) {
+  for (const Axis axis : {Axis::ebn0_db, Axis::esn0_db, Axis::probability}) {
+    const auto gives_it = [&](const PlotSource& curve) {
+      return std::ranges::all_of(std::get<Curve>(curve).points,
+                                 [&](const CurvePoint& point) { return place_on(axis, point).has_value(); });
+    };
+    if (std::ranges::all_of(curves, gives_it)) return axis;
+  }
+  throw UsageError("the curves do not share one of ebn0_db, esn0_db and probability");
 }
 
 void add_theory(Plot& plot, std::span<const Results> runs, Axis axis, const PlotOptions& options) {
@@ -171,13 +210,15 @@ void add_theory(Plot& plot, std::span<const Results> runs, Axis axis, const Plot
   }
 }
 
-void check_plot_request(std::span<const Results> runs, const PlotOptions& options) {
-  if (std::ranges::all_of(runs, [](const Results& run) { return run.points.empty(); })) {
-    throw UsageError("there are no points to plot");
-  }
+void check_plot_request(std::span<const PlotSource> sources, std::span<const Results> runs,
+                        const PlotOptions& options) {
+  const auto is_empty = [](const PlotSource& source) {
+    return std::visit([](const auto& held) { return held.points.empty(); }, source);
+  };
+  if (std::ranges::all_of(sources, is_empty)) throw UsageError("there are no points to plot");
   if (!options.fer && !options.ber) throw UsageError("a plot needs the FER, the BER or both");
-  if (!options.labels.empty() && options.labels.size() != runs.size()) {
-    throw UsageError(fmt::format("there are {} labels for {} runs", options.labels.size(), runs.size()));
+  if (!options.labels.empty() && options.labels.size() != sources.size()) {
+    throw UsageError(fmt::format("there are {} labels for {} runs", options.labels.size(), sources.size()));
   }
   for (const Results& run : runs) {
     if ((run.conditions.axis == Axis::probability) != (runs[0].conditions.axis == Axis::probability)) {
@@ -196,8 +237,16 @@ void check_plot_request(std::span<const Results> runs, const PlotOptions& option
 }  // namespace
 
 std::string plot_svg(std::span<const Results> runs, const PlotOptions& options) {
-  check_plot_request(runs, options);
-  const Axis axis = runs[0].conditions.axis;
+  return plot_sources_svg(std::vector<PlotSource>(runs.begin(), runs.end()), options);
+}
+
+std::string plot_sources_svg(std::span<const PlotSource> sources, const PlotOptions& options) {
+  std::vector<Results> runs;
+  for (const PlotSource& source : sources) {
+    if (const auto* run = std::get_if<Results>(&source)) runs.push_back(*run);
+  }
+  check_plot_request(sources, runs, options);
+  const Axis axis = runs.empty() ? axis_of_curves(sources) : runs[0].conditions.axis;
   const Captions captions = write_captions(runs);
   constexpr std::array kAxisLabels{"Eb/N0 (dB)", "Es/N0 (dB)", "Channel probability"};
 
@@ -206,8 +255,11 @@ std::string plot_svg(std::span<const Results> runs, const PlotOptions& options) 
   plot.x = {kAxisLabels.at(static_cast<std::size_t>(axis)), false, options.x_min, options.x_max};
   plot.y = {"Error rate", true, options.y_min, options.y_max};
   if (options.fer != options.ber) plot.y.label = options.fer ? "Frame error rate" : "Bit error rate";
-  for (std::size_t i = 0; i < runs.size(); ++i) {
-    add_run(plot, runs[i], axis, options.labels.empty() ? join_phrases(captions.own[i]) : options.labels[i], options);
+  for (std::size_t i = 0, run = 0; i < sources.size(); ++i) {
+    const auto* curve = std::get_if<Curve>(&sources[i]);
+    std::string label = curve != nullptr ? curve->name : join_phrases(captions.own[run++]);
+    if (label.empty() && runs.size() < sources.size()) label = "Tercet";
+    add_source(plot, sources[i], axis, options.labels.empty() ? label : options.labels[i], options);
   }
   add_theory(plot, runs, axis, options);
   return to_svg(plot);

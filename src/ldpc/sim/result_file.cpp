@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ldpc/names.hpp"
+#include "ldpc/sim/result_output.hpp"
 #include "ldpc/sim/results.hpp"
 #include "runtime/files.hpp"
 
@@ -15,7 +16,6 @@ using ResultJson = nlohmann::json;
 
 constexpr std::string_view kResultFormat = "tercet-ldpc-results";
 constexpr std::uint64_t kResultVersion = 1;
-constexpr std::uint64_t kMaxResultBytes = 256 << 20;
 
 /// The members of an object, without its braces. Fields that do not apply are left out.
 std::string json_members(const std::vector<Field>& fields) {
@@ -209,6 +209,27 @@ Results read_results(const ResultJson& json) {
   return results;
 }
 
+/// A parsed list, object or string takes some 80 bytes, so text that is little else would take 80 times its size.
+bool is_shaped_like_results(std::string_view text) {
+  constexpr int kMostDepth = 16;
+  int depth = 0;
+  std::size_t nodes = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size() && depth >= 0 && depth <= kMostDepth; ++i) {
+    if (in_string) {
+      in_string = text[i] != '"';
+      if (text[i] == '\\') ++i;
+    } else if (text[i] == '"' || text[i] == '[' || text[i] == '{') {
+      in_string = text[i] == '"';
+      depth += in_string ? 0 : 1;
+      ++nodes;
+    } else if (text[i] == ']' || text[i] == '}') {
+      --depth;
+    }
+  }
+  return depth <= kMostDepth && nodes <= 1000 + text.size() / 8;
+}
+
 }  // namespace
 
 std::string format_results(const Results& results) {
@@ -224,7 +245,7 @@ std::string format_results(const Results& results) {
 Results parse_results(std::string_view text, std::string_view name) {
   ResultJson json;
   try {
-    json = ResultJson::parse(without_bom(text, name));
+    if (is_shaped_like_results(text)) json = ResultJson::parse(without_bom(text, name));
   } catch (const ResultJson::exception& error) {
     const std::string_view cause = error.what();  // "[json.exception...] parse error at line 3, column 7: ..."
     if (text.find(kResultFormat) != std::string_view::npos) {
@@ -255,18 +276,6 @@ std::optional<Results> saved_results(const std::filesystem::path& path) {
   const std::optional<std::string> text = read_file_if_present(path, kMaxResultBytes);
   if (!text || text->empty()) return std::nullopt;
   return parse_results(*text, path.string());
-}
-
-Results Results::load(const std::filesystem::path& path) {
-  return parse_results(read_file(path, kMaxResultBytes), path.string());
-}
-
-void Results::save(const std::filesystem::path& path) const {
-  const std::string text = format_results(*this);
-  if (text.size() > kMaxResultBytes) {
-    throw InputError(fmt::format("{}: a result file may take {} MiB at most", path.string(), kMaxResultBytes >> 20));
-  }
-  replace_file(path, text);
 }
 
 }  // namespace tercet::ldpc

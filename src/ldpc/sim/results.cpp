@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "ldpc/names.hpp"
 
@@ -185,13 +186,14 @@ void add_counts(PointResult& sum, const PointResult& part) {
 Results merge(std::span<const Results> runs) {
   if (runs.empty()) throw UsageError("there are no runs to merge");
   Results sum{.conditions = runs.front().conditions, .seeds = {}, .points = {}};
+  std::set<std::uint64_t> seeds;
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const Results& run = runs[index];
     if (const std::string difference = first_difference(run.conditions, sum.conditions); !difference.empty()) {
       throw InputError(fmt::format("run {} was made under other conditions than run 1: {}", index + 1, difference));
     }
     for (const std::uint64_t seed : run.seeds) {
-      if (std::ranges::find(sum.seeds, seed) != sum.seeds.end()) {
+      if (!seeds.insert(seed).second) {
         throw InputError(
             fmt::format("run {} has seed {} again, so its frames would be counted twice", index + 1, seed));
       }

@@ -116,6 +116,39 @@ def test_bad_input_names_its_place_and_leaves_the_output_alone(tercet, tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["llrs.npy", "out.txt"]
 
 
+def test_signed_bytes_are_read_when_named_and_recognised_when_not(tercet, codec, tmp_path):
+    messages = random_bits(4, 324)
+    noisy_llrs(codec("encode", WIFI, messages)).round().astype("i1").tofile(tmp_path / "llrs.bin")
+    assert "--input-format i8" in tercet("ldpc", "decode", WIFI, "llrs.bin", status=1).stderr
+    text = tercet("ldpc", "decode", WIFI, "llrs.bin", "--input-format", "i8").stdout
+    assert np.array_equal(np.loadtxt(io.StringIO(text)), messages)
+
+
+def test_a_recording_that_was_cut_keeps_its_whole_frames(tercet, codec, tmp_path):
+    messages = random_bits(3, 324)
+    (tmp_path / "cut.f32").write_bytes(noisy_llrs(codec("encode", WIFI, messages)).astype("<f4").tobytes()[:-101])
+    decode = ("ldpc", "decode", WIFI, "cut.f32")
+    assert np.array_equal(np.loadtxt(io.StringIO(tercet(*decode, status=1).stdout)), messages[:2])
+    assert "--allow-cut" in tercet(*decode, "-o", "bits.npy", status=1).stderr
+    assert not (tmp_path / "bits.npy").exists()
+    assert "warning" in tercet(*decode, "-o", "bits.npy", "--allow-cut").stderr
+    assert np.array_equal(np.load(tmp_path / "bits.npy"), messages[:2])
+
+
+def test_frames_in_columns(tercet, codec, tmp_path):
+    messages = random_bits(3, 324)
+    columns = noisy_llrs(codec("encode", WIFI, messages)).T
+    np.savetxt(tmp_path / "llrs.csv", columns, delimiter=",")
+    np.save(tmp_path / "c.npy", np.ascontiguousarray(columns))
+    np.save(tmp_path / "fortran.npy", np.asfortranarray(columns))
+    for name in ("llrs.csv", "c.npy", "fortran.npy"):
+        assert "--frames-in-columns" in tercet("ldpc", "decode", WIFI, name, status=1).stderr
+        tercet("ldpc", "decode", WIFI, name, "--frames-in-columns", "-o", "bits.csv")
+        assert np.array_equal(np.loadtxt(tmp_path / "bits.csv", delimiter=","), messages)
+    np.savetxt(tmp_path / "short.txt", columns[:324, :2])
+    assert "have 324 values" in tercet("ldpc", "decode", WIFI, "short.txt", "--frames-in-columns", status=1).stderr
+
+
 def test_a_full_disk_is_an_error(tercet):
     with open("/dev/full", "w") as full:
         assert "standard output" in tercet("ldpc", "encode", WIFI, input="0" * 324, stdout=full, status=1).stderr

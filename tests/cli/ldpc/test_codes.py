@@ -4,6 +4,7 @@ import xml.etree.ElementTree as ET
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 
 def svg_texts(path):
@@ -44,6 +45,50 @@ def test_a_transposed_alist_gives_a_notice(tercet):
     assert "transposed" in result.stderr
 
 
+def test_an_alist_of_more_rows_than_columns(tercet, tmp_path):
+    (tmp_path / "h.alist").write_text("2 3\n3 2\n3 3\n2 2 2\n1 2 3\n1 2 3\n1 2\n1 2\n1 2\n")
+    assert "--transposed no" in tercet("ldpc", "info", "h.alist").stderr
+    [info] = tercet.json("ldpc", "info", "h.alist", "--transposed", "no")
+    assert (info["n"], info["m"], info["k"]) == (2, 3, 1)
+
+
+def test_matrices_as_numpy_and_scipy_save_them(tercet, tmp_path):
+    matrix = np.random.default_rng(1).integers(0, 2, (4, 6))
+    np.savetxt(tmp_path / "h.txt", matrix)
+    for kind in ("csr", "csc", "coo", "dia"):
+        sparse = scipy.sparse.coo_matrix(matrix.astype(float)).asformat(kind)
+        scipy.sparse.save_npz(tmp_path / kind, sparse, compressed=kind != "csc")
+    scipy.sparse.save_npz(tmp_path / "bsr", scipy.sparse.bsr_array(matrix.astype(bool), blocksize=(2, 3)))
+    np.save(tmp_path / "c", matrix.astype(">i2"))
+    np.save(tmp_path / "fortran", np.asfortranarray(matrix.astype(bool)))
+    np.savez(tmp_path / "lone", matrix)
+    np.savez_compressed(tmp_path / "named", G=matrix.T, H=matrix)
+    copies = {tercet("ldpc", "make", "copy", path).stdout for path in tmp_path.iterdir()}
+    assert len(copies) == 1
+
+
+def test_bad_arrays_are_refused_with_the_cause(tercet, tmp_path):
+    np.save(tmp_path / "shifts.npy", [[0, 1], [1, -1]])
+    np.save(tmp_path / "flat.npy", [0, 1])
+    np.save(tmp_path / "pickled.npy", scipy.sparse.csr_matrix(np.eye(2)))
+    np.savez(tmp_path / "two.npz", np.eye(2), np.eye(2))
+    scipy.sparse.save_npz(tmp_path / "twice.npz", scipy.sparse.coo_array(([1, 1], ([0, 0], [1, 1]))))
+    whole = (tmp_path / "twice.npz").read_bytes()
+    (tmp_path / "cut.npz").write_bytes(whole[:-30])
+    (tmp_path / "damaged.npz").write_bytes(whole[:80] + b"xx" + whole[82:])
+    causes = {
+        "shifts.npy": "row 1, column 1 (from 0) holds -1",
+        "flat.npy": "2 axes",
+        "pickled.npy": "save_npz",
+        "two.npz": "named H",
+        "twice.npz": "twice",
+        "cut.npz": "cut short",
+        "damaged.npz": "is damaged",
+    }
+    for name, cause in causes.items():
+        assert cause in tercet("ldpc", "info", name, status=1).stderr
+
+
 @pytest.mark.parametrize("name", ["h.alist", "h.QC", "h.mtx"])
 def test_copies_keep_the_matrix(tercet, name):
     made = tercet("ldpc", "make", "copy", "nr-bg2-z3", "-o", name)
@@ -80,6 +125,11 @@ def test_plot(tercet, tmp_path):
     assert "A & <B>" in svg_texts(tmp_path / "curves.svg")
     tercet("ldpc", "plot", "spa.json", "-o", "./spa.json", status=2)
     tercet("ldpc", "plot", "curves.svg", status=1)
+
+    (tmp_path / "paper.csv").write_text("Eb/N0 (dB),BLER\n2,0.3\n3,0.05\n")
+    (tmp_path / "own.csv").write_text(tercet("ldpc", "merge", "ms.json", "--csv").stdout)
+    tercet("ldpc", "plot", "spa.json", "paper.csv", "own.csv", "-o", "curves.svg")
+    assert {"Tercet, FER", "paper, FER", "own, BER"} <= set(svg_texts(tmp_path / "curves.svg"))
 
 
 def test_the_layouts_need_a_gpu_back_end_and_sum_product(tercet):

@@ -235,6 +235,55 @@ TEST(Layers, RowsOfALayerShareNoColumn) {
   }
 }
 
+// The rule that results depend on, written as it reads.
+std::vector<std::uint32_t> rows_by_the_colouring_rule(const Code& code) {
+  std::vector<std::vector<std::uint32_t>> layers;
+  std::vector<std::bitset<256>> columns;
+  for (std::uint32_t row = 0; row < code.m(); ++row) {
+    std::bitset<256> own;
+    for (const std::uint32_t column : code.row(row)) own.set(column);
+    std::size_t best = layers.size();
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+      if ((columns[i] & own).none() && (best == layers.size() || layers[i].size() < layers[best].size())) best = i;
+    }
+    layers.resize(std::max(layers.size(), best + 1));
+    columns.resize(layers.size());
+    layers[best].push_back(row);
+    columns[best] |= own;
+  }
+  std::vector<std::uint32_t> rows;
+  for (const auto& layer : layers) rows.insert(rows.end(), layer.begin(), layer.end());
+  return rows;
+}
+
+TEST(Layers, HeavyColumnsFollowTheSameRule) {
+  std::mt19937 random(6);
+  for (std::uint32_t trial = 0; trial < 20; ++trial) {
+    std::vector<Entry> ones;
+    for (std::uint32_t row = 0; row < 601; ++row) {
+      for (std::uint32_t column = 0; column < 256; ++column) {
+        const bool heavy = column < trial % 5 && (trial < 10 || row / 150 == column);
+        if (random() % (heavy ? 2 + column : 100) == 0) ones.push_back({row, column});
+      }
+    }
+    const Code code = Code::from_entries(601, 256, ones);
+    EXPECT_EQ(grouped_layers(code).rows, rows_by_the_colouring_rule(code)) << trial;
+  }
+}
+
+TEST(Layers, TwoColumnsOfGreatWeight) {
+  constexpr std::uint32_t kWeight = 100'000;
+  std::vector<Entry> ones;
+  for (std::uint32_t row = 0; row < 2 * kWeight; ++row) ones.push_back({row, row / kWeight});
+  EXPECT_EQ(grouped_layers(Code::from_entries(2 * kWeight, 3, ones)).starts.size(), kWeight + 1);
+}
+
+TEST(Families, AreKeptByCopiesAndNotGivenByAName) {
+  const Code nr = Code::standard("nr-bg2-z2");
+  EXPECT_EQ(deserialize_code(serialize_code(nr.with_punctured({5}))).family(), Family::nr_bg2);
+  EXPECT_EQ(Code::from_text(matrix_text(nr, MatrixFormat::qc), nr.name()).family(), Family::none);
+}
+
 TEST(Layers, AreFewAndFollowTheStructure) {
   const Code wifi = Code::standard("wifi-648-5/6");
   EXPECT_THAT(natural_layers(wifi).starts, ElementsAre(0, 27, 54, 81, 108));

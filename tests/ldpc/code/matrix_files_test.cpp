@@ -70,6 +70,41 @@ TEST(MatrixFiles, DoubtfulReadingsComeWithANotice) {
   EXPECT_THAT(notices("3 1 4\n0 5 2\n"), HasSubstr("modulo 4"));
 }
 
+TEST(MatrixFiles, RowListsWithoutAHeader) {
+  const std::string wanted = Code::from_text("11110\n10011\n", "h").sha256();
+  for (const char* text : {"1 2 3 4\n1 4 5\n", "1 2 3 4\r\n1 4 5 0\r\n", "0,1,2,3\n4,0,3\n", "4 3 2 1 0\n5 4 1 0 0"}) {
+    std::string notice;
+    EXPECT_EQ(Code::from_text(text, "h", [&](std::string_view said) { notice = said; }).sha256(), wanted) << text;
+    EXPECT_THAT(notice, HasSubstr("counted from"));
+  }
+  constexpr std::string_view kAmbiguous = "3 2 1 0\n4 3 1 0\n";
+  EXPECT_THROW(Code::from_text(kAmbiguous, "h"), InputError);
+  EXPECT_EQ(Code::from_text(kAmbiguous, "h", {}, {.row_lists_from = 0}).edges(), 8U);
+  EXPECT_EQ(Code::from_text(kAmbiguous, "h", {}, {.row_lists_from = 1}).edges(), 6U);
+  EXPECT_EQ(Code::from_text("0 1 2 3\n0 3 4 -1", "h", {}, {.row_lists_from = 0}).sha256(), wanted);
+}
+
+TEST(MatrixFiles, TheUserHasTheLastWordOnTransposing) {
+  for (const std::string_view text : kSameMatrix) {
+    const bool holds_transpose = text == kSameMatrix[2];
+    const Code right = Code::from_text(text, "h", {}, {.transposed = holds_transpose});
+    EXPECT_THAT(right.row_columns(), ElementsAre(0, 1, 1, 2, 3)) << text;
+    const Code tall = Code::from_text(text, "h", {}, {.transposed = !holds_transpose});
+    EXPECT_THAT(tall.row_columns(), ElementsAre(0, 0, 1, 1, 1)) << text;
+  }
+}
+
+TEST(MatrixFiles, NealsPchk) {
+  const std::vector<std::int32_t> words{0x5080, 3, 4, -1, 1, 2, -3, 2, 3, 4, 0};
+  const std::string bytes(reinterpret_cast<const char*>(words.data()), 4 * words.size());
+  EXPECT_EQ(Code::from_text(bytes, "h").sha256(), Code::from_text("1100\n0000\n0111", "h").sha256());
+  for (std::size_t size = 0; size < bytes.size(); ++size)
+    EXPECT_THROW(Code::from_text(bytes.substr(0, size), "h"), InputError);
+  for (std::size_t word = 1; word < words.size(); ++word) {
+    EXPECT_THROW(Code::from_text(std::string(bytes).replace(4 * word + 3, 1, "\x7F"), "h"), InputError) << word;
+  }
+}
+
 TEST(MatrixFiles, DamageIsNamedWithFileLineAndCause) {
   const std::string market = "%%MatrixMarket matrix coordinate integer general\n";
   const std::vector<std::array<std::string, 3>> cases{
@@ -102,6 +137,10 @@ TEST(MatrixFiles, DamageIsNamedWithFileLineAndCause) {
       {"1 0 1\n1 1\n", "h:2:", "has 2 entries"},
       {"#N/A,1\n0,1\n", "h:1:", "spreadsheet"},
       {"1,,1\n0,,1\n", "h:1:", "empty"},
+      {"\t1\t1\t\n1\t\t1\t\n", "h:2:", "if cells are empty"},
+      {"1\t1\t1\n1\t\t1\n", "h:2:", "if cells are empty"},
+      {"1 2 3\n3 4 5\n", "h:2:", "give --row-lists 1"},
+      {"7 3 25 11\n2 9 14 30\n", "h:1:", "give --row-lists 0 or 1"},
       {"101\n121\n", "h:2:", "0 or 1"},
       {"1 0 1; 0 1 1\n", "h:1:", "semicolons"},
       {"0 0\n0 0\n", "h:2:", "no ones"},

@@ -32,6 +32,7 @@ TEST(StandardCodes, EachMatchesItsIndexLineAndEncodes) {
     SCOPED_TRACE(listed.name);
     const Code code = Code::standard(listed.name);
     EXPECT_EQ(code.sha256(), listed.sha256);
+    EXPECT_TRUE(code.family() == listed.family && listed.family != Family::none);
     EXPECT_EQ(std::tuple(code.n(), code.m(), code.k(), code.punctured().size(), code.edges()),
               std::tuple(listed.n, listed.m, listed.k, listed.punctured, listed.edges));
     const std::uint32_t leading = listed.name == "ccsds-c2-8176-7/8" ? 7154 : listed.k;

@@ -21,7 +21,7 @@ constexpr FrameShape kThreeBits{3, true};
 
 std::vector<float> read_all_frames(const std::string& bytes, FrameShape shape, std::optional<FrameFormat> format = {}) {
   std::stringbuf in(bytes);
-  FrameReader reader(in, "f", format, shape);
+  FrameReader reader(in, "f", shape, {format});
   std::vector<float> all;
   for (auto values = reader.read(2); !values.empty(); values = reader.read(2))
     all.insert(all.end(), values.begin(), values.end());
@@ -85,6 +85,19 @@ TEST(FrameFiles, WhatIsWrittenReadsBackExactly) {
     }
   }
   EXPECT_EQ(write_frames_singly(bits, kThreeBits, FrameFormat::packed, false), "\xB8\x8E");
+}
+
+TEST(FrameFiles, ACutComesAfterTheWholeFramesWhateverTheBatch) {
+  const std::vector<float> llrs{1, -2, 3, -4, 5, -6, 7, 8, -9};
+  for (const FrameFormat format : {FrameFormat::text, FrameFormat::f32, FrameFormat::i8, FrameFormat::npy}) {
+    const std::string bytes = write_frames_singly(llrs, kThreeLlrs, format, true);
+    for (const std::size_t batch : {2, 100}) {
+      std::stringbuf in(bytes.substr(0, bytes.size() - batch % 3 - 1 + (format == FrameFormat::i8 ? 1 : 0)));
+      FrameReader reader(in, "f", kThreeLlrs, {format});
+      EXPECT_THAT(reader.read(batch), ElementsAre(1, -2, 3, -4, 5, -6));
+      EXPECT_THROW(reader.read(batch), CutInput);
+    }
+  }
 }
 
 TEST(FrameFiles, BinaryInputMustBeWholeAndOfTheRightShape) {

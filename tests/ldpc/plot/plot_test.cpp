@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "ldpc/plot/theory.hpp"
+#include "tercet/error.hpp"
 
 namespace tercet::ldpc {
 namespace {
@@ -39,6 +40,40 @@ Results run_to_plot(Rule rule) {
     point.bit_errors_squared = static_cast<double>(errors);
   }
   return run;
+}
+
+TEST(Curves, ATableAsUsersSaveIt) {
+  for (const char* text :
+       {"ebn0_db,fer\n1.5,0.25\n2,1e-3\n", "\xEF\xBB\xBF\"Eb/N0 (dB)\";BLER\r\n1,5;0,25\r\n;\r\n2;1E-03",
+        "# a paper\n EbN0  FER\n1.5 0.25\n\n2\t0.001\n", "note,fer,ebn0,ber\n\"a,\nb\",.25,1.5,\n,.001,2,NaN\n",
+        "ebn0_db\tframes\tframe_errors\n1.5\t400\t100\n2\t1e5\t100\n"}) {
+    const Curve curve = Curve::from_csv(text, "c");
+    ASSERT_EQ(curve.points.size(), 2U) << text;
+    EXPECT_EQ(std::tuple(curve.points[0].ebn0_db, curve.points[0].fer->value, curve.points[1].fer->value),
+              std::tuple(1.5, 0.25, 0.001));
+    EXPECT_FALSE(curve.points[1].ber);
+  }
+  for (const auto& refusal :
+       std::vector<std::pair<const char*, const char*>>{{"1,0.1\n2,0.01\n", "c:1: this is no result file"},
+                                                        {"snr,fer\n1,0.1\n", "ebn0_db, esn0_db"},
+                                                        {"ebn0,fer\n1,5,0,1\n", "c:2: this line has 4 cells"},
+                                                        {"ebn0,fer\n1,0.1\n2,-3\n", "c:3: fer must be"},
+                                                        {"ebn0,fer,bler\n", "two columns"},
+                                                        {"ebn0,fer\n", "no points"}}) {
+    EXPECT_THAT([&] { Curve::from_csv(refusal.first, "c"); },
+                ::testing::ThrowsMessage<InputError>(HasSubstr(refusal.second)));
+  }
+}
+
+TEST(Curves, AreDrawnBesideRunsOnTheirAxis) {
+  const Curve paper = Curve::from_csv("ebn0,fer\n1,0.2\n2,0.02\n", "paper");
+  const Curve by_esn0 = Curve::from_csv("esn0,ber\n1,0.2\n", "other");
+  using Sources = std::vector<PlotSource>;
+  EXPECT_THAT(plot_sources_svg(Sources{paper, run_to_plot(Rule::spa)}),
+              AllOf(HasSubstr("paper, FER"), Not(HasSubstr("paper, BER")), HasSubstr("Tercet, BER")));
+  EXPECT_THAT(plot_sources_svg(Sources{by_esn0}), HasSubstr("Es/N0"));
+  EXPECT_THROW(plot_sources_svg(Sources{run_to_plot(Rule::spa), by_esn0}), UsageError);
+  EXPECT_THROW(plot_sources_svg(Sources{paper}, {.fer = false}), UsageError);
 }
 
 TEST(LinkTheory, UncodedRatesMatchClosedForms) {

@@ -1,0 +1,16 @@
+// The argument CODE, with the options that say how to read a matrix file.
+#pragma once
+
+#include "cli/ldpc/commands.hpp"
+
+namespace tercet::cli {
+
+struct CodeArgument {
+  std::string name;
+  ldpc::MatrixReadOptions file;
+};
+
+void add_code_argument(Command& command, CodeArgument& code);
+ldpc::Code load_code(const CodeArgument& code, const ldpc::LinkOptions& link, const Execution& execution);
+
+}  // namespace tercet::cli

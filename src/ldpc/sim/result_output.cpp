@@ -1,0 +1,59 @@
+#include "ldpc/sim/result_output.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "ldpc/sim/results.hpp"
+#include "runtime/files.hpp"
+
+namespace tercet::ldpc {
+namespace {
+
+bool holds_all_frames_of(const Results& sum, const Results& part) {
+  const std::set seeds(sum.seeds.begin(), sum.seeds.end());
+  const auto has_point = [&](const PointResult& point) {
+    return std::ranges::any_of(sum.points, [&](const PointResult& summed) {
+      return same_point(summed.value, point.value) && summed.frames >= point.frames;
+    });
+  };
+  return first_difference(part.conditions, sum.conditions).empty() && std::ranges::all_of(part.points, has_point) &&
+         std::ranges::all_of(part.seeds, [&](std::uint64_t seed) { return seeds.contains(seed); });
+}
+
+}  // namespace
+
+std::optional<Results> ResultOutput::saved() const {
+  if (!is_replaced()) return std::nullopt;
+  const std::optional<std::string> text = read_file_if_present(path_, kMaxResultBytes);
+  if (!text || text->empty()) return std::nullopt;
+  return parse_results(*text, name());
+}
+
+void ResultOutput::save(const Results& results) {
+  const std::string text = format_results(results);
+  if (text.size() > kMaxResultBytes) {
+    throw InputError(fmt::format("{}: a result file may take {} MiB at most", name(), kMaxResultBytes >> 20));
+  }
+  file_.commit(text);
+}
+
+Results Results::load(const std::filesystem::path& path) {
+  return parse_results(read_file(path, kMaxResultBytes), path.string());
+}
+
+void Results::save(const std::filesystem::path& path) const { ResultOutput(path).save(*this); }
+
+Results merge(std::span<const Results> runs, const std::filesystem::path& output) {
+  check_extension(output, {".json"});
+  ResultOutput file(output);
+  Results sum = merge(runs);
+  if (const std::optional<Results> old = file.saved(); old && !holds_all_frames_of(sum, *old)) {
+    throw InputError(fmt::format("{} holds a run that is not part of this sum, and is left as it is", file.name()));
+  }
+  file.save(sum);
+  return sum;
+}
+
+}  // namespace tercet::ldpc

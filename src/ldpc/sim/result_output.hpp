@@ -1,0 +1,28 @@
+// A result file that a run or a merge holds as its output, so that no other can write it meanwhile.
+#pragma once
+
+#include "runtime/output_file.hpp"
+#include "tercet/ldpc/simulation.hpp"
+
+namespace tercet::ldpc {
+
+inline constexpr std::uint64_t kMaxResultBytes = 256 << 20;
+
+class ResultOutput {
+ public:
+  explicit ResultOutput(const std::filesystem::path& path) : path_(path), file_(path) {}
+
+  [[nodiscard]] const std::string& name() const { return file_.name(); }
+  /// False for a pipe, device or descriptor, which is never read, and should be written once.
+  [[nodiscard]] bool is_replaced() const { return file_.is_replaced(); }
+
+  /// What it holds already. Throws InputError if that is neither nothing nor results.
+  [[nodiscard]] std::optional<Results> saved() const;
+  void save(const Results& results);
+
+ private:
+  std::filesystem::path path_;
+  OutputFile file_;
+};
+
+}  // namespace tercet::ldpc
