@@ -115,17 +115,6 @@ auto numbers_of(std::span<const std::uint32_t> (Code::*member)() const) {
   };
 }
 
-Code load_code(const std::filesystem::path& name_or_path) {
-  const Execution execution = make_execution("cpu", 0);
-  return Code::load(name_or_path.string(), [&](std::string_view text) { execution.say(Severity::notice, text); });
-}
-
-Code code_from_rows(std::uint32_t n, const Array<const std::uint32_t>& starts,
-                    const Array<const std::uint32_t>& columns) {
-  return Code::from_rows(n, {starts.data(), starts.data() + starts.size()},
-                         {columns.data(), columns.data() + columns.size()});
-}
-
 }  // namespace
 
 void bind_ldpc_codec(nb::module_& module) {
@@ -133,8 +122,6 @@ void bind_ldpc_codec(nb::module_& module) {
   using Released = nb::call_guard<nb::gil_scoped_release>;
   constexpr auto kView = nb::rv_policy::reference_internal;
   nb::class_<Code>(module, "Code")
-      .def_static("load", &load_code, Released())
-      .def_static("from_rows", &code_from_rows)
       .def_static("nr", &ldpc::nr_code)
       .def("with_punctured", &Code::with_punctured)
       .def("name", &Code::name)
@@ -155,11 +142,6 @@ void bind_ldpc_codec(nb::module_& module) {
            "posteriors"_a.noconvert().none(), "iterations"_a.noconvert(), "converged"_a.noconvert());
 
   module.def("empty_on_cuda", &empty_on_cuda);
-  module.def("standard_codes", [] {
-    std::vector<std::string> names;
-    for (const ldpc::StandardCode& code : ldpc::standard_codes()) names.push_back(code.name);
-    return names;
-  });
 }
 
 }  // namespace tercet::python

@@ -3,9 +3,29 @@
 An LLR is ln(P(bit = 0) / P(bit = 1)): positive means 0. Frames lie along the last axis of an array.
 """
 
-from ._code import Code, codes
+from ._code import Code, GraphSummary, codes
 from ._decoder import Decoded, Decoder, decode
 from ._options import DecoderOptions, SimulationOptions
-from ._simulation import Record, simulate
+from ._results import FailedFrame, Record, Results, merge, plot
+from ._simulation import Replay, Threshold, find_threshold, replay, simulate
 
-__all__ = ["Code", "Decoded", "Decoder", "DecoderOptions", "Record", "SimulationOptions", "codes", "decode", "simulate"]
+__all__ = [
+    "Code",
+    "Decoded",
+    "Decoder",
+    "DecoderOptions",
+    "FailedFrame",
+    "GraphSummary",
+    "Record",
+    "Replay",
+    "Results",
+    "SimulationOptions",
+    "Threshold",
+    "codes",
+    "decode",
+    "find_threshold",
+    "merge",
+    "plot",
+    "replay",
+    "simulate",
+]
