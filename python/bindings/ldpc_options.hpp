@@ -3,6 +3,7 @@
 
 #include "bindings.hpp"
 #include "ldpc/names.hpp"
+#include "ldpc/options/table.hpp"
 
 namespace tercet::python {
 
@@ -24,6 +25,9 @@ class Keywords {
       target = convert<T>(name, value);
     }
   }
+
+  /// The keywords of these groups of the option table.
+  ldpc::SimulationOptions read_groups(std::initializer_list<ldpc::OptionGroup> groups);
 
   /// Raises TypeError if a keyword was not read.
   void finish() const;

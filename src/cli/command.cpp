@@ -88,7 +88,11 @@ Command Command::add_command(const std::string& name, const std::string& summary
 }
 
 Option Command::flag(const std::string& names, bool& target, const std::string& help) {
-  return Option(app_->add_flag_callback(names, [&target] { target = true; }, help));
+  return flag(names, [&target] { target = true; }, help);
+}
+
+Option Command::flag(const std::string& names, const std::function<void()>& take, const std::string& help) {
+  return Option(app_->add_flag_callback(names, take, help));
 }
 
 Option Command::parsed(const std::string& names, const std::string& value_name,

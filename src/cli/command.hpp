@@ -55,6 +55,7 @@ class Command {
   Command add_command(const std::string& name, const std::string& summary);
 
   Option flag(const std::string& names, bool& target, const std::string& help);
+  Option flag(const std::string& names, const std::function<void()>& take, const std::string& help);
 
   /// The last value counts if it is given twice. A UsageError from `parse` is prefixed with the option's name.
   Option parsed(const std::string& names, const std::string& value_name,

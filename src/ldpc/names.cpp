@@ -4,9 +4,15 @@
 
 #include <algorithm>
 
+#include "ldpc/options/rules.hpp"
+
 namespace tercet::ldpc {
 
-std::vector<std::string_view> words_of(Rule) { return {"spa", "ms", "nms", "oms", "scms"}; }
+std::vector<std::string_view> words_of(Rule) {
+  std::vector<std::string_view> words;
+  for (const RuleRow& rule : kRules) words.push_back(rule.word);
+  return words;
+}
 std::vector<std::string_view> words_of(Schedule) { return {"flooding", "layered"}; }
 std::vector<std::string_view> words_of(LayerOrder) { return {"natural", "grouped"}; }
 std::vector<std::string_view> words_of(Precision) { return {"f32", "f16", "i8", "fastest"}; }

@@ -4,7 +4,8 @@
 
 #include <cmath>
 
-#include "ldpc/decoder/setup.hpp"
+#include "ldpc/options/decoder_options.hpp"
+#include "tercet/ldpc/simulation.hpp"
 
 namespace tercet::ldpc {
 

@@ -6,8 +6,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ldpc/decoder/setup.hpp"
+#include "ldpc/decoder/array_decoder.hpp"
 #include "ldpc/names.hpp"
+#include "ldpc/sim/trials.hpp"
 #include "support/backends.hpp"
 #include "tercet/ldpc.hpp"
 
@@ -33,10 +34,10 @@ inline DecoderOptions fixed_nms(int iterations) {
 inline std::vector<DecoderOptions> every_decoder(int iterations) {
   std::vector<DecoderOptions> all;
   for (const Schedule schedule : {Schedule::flooding, Schedule::layered}) {
-    all.push_back(decoder_of(Rule::spa, schedule, Precision::f32, iterations));
     for (const Precision precision : {Precision::f32, Precision::f16, Precision::i8}) {
       for (const auto& [name, rule] : named_values<Rule>()) {
-        if (rule != Rule::spa) all.push_back(decoder_of(rule, schedule, precision, iterations));
+        if (is_min_sum(rule) || precision == Precision::f32)
+          all.push_back(decoder_of(rule, schedule, precision, iterations));
       }
     }
   }
@@ -70,8 +71,30 @@ inline Execution on_device(const std::string& device, int threads = 2) {
   return execution;
 }
 
-inline std::unique_ptr<FrameEngine> engine_on(const Experiment& experiment, const Device& device) {
-  return std::move(make_engines(experiment.setup(), device, 1, 1).front());
+/// An experiment's trial loop on one device, and its decoder alone.
+class Stages {
+ public:
+  Stages(const Experiment& experiment, const Device& device, const std::string& kind, double expected_frames)
+      : trials_(std::move(make_trials(experiment, device, 1, expected_frames, kind).front())),
+        decoder_(std::move(make_array_decoders(experiment.job(), device, 1, expected_frames, kind).front())) {}
+
+  [[nodiscard]] Trials& trials() const { return *trials_; }
+  [[nodiscard]] BatchSizes batch_sizes() const { return trials_->batch_sizes(); }
+  Tally simulate(const Point& point, FrameRange frames) { return trials_->run(point, frames, {}); }
+  std::vector<float> receive(const Point& point, FrameRange frames) { return trials_->receive(point, frames); }
+  /// Returns the name of the decoder that ran.
+  std::string decode(const Arithmetic& arithmetic, std::span<const float> llrs, const DecodeOutput& output) {
+    return decoder_->decode(arithmetic, llrs, output, {});
+  }
+
+ private:
+  std::unique_ptr<Trials> trials_;
+  std::unique_ptr<ArrayDecoder> decoder_;
+};
+
+inline std::unique_ptr<Stages> stages_on(const Experiment& experiment, const Device& device,
+                                         const std::string& kind = forced_kind(), double expected_frames = 1) {
+  return std::make_unique<Stages>(experiment, device, kind, expected_frames);
 }
 
 /// Everything that a decoder gives.

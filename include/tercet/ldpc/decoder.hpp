@@ -70,6 +70,10 @@ struct DecoderOptions {
 
   Layout layout = Layout::tuned;
 
+  /// In place of `factor` and `offset`: a value for each iteration, the last of which holds for any further ones.
+  std::vector<double> factors{};
+  std::vector<double> offsets{};
+
   /// The fastest good decoder: layered offset min-sum in grouped order and reduced precision.
   static DecoderOptions fast();
 

@@ -28,7 +28,7 @@ inline constexpr std::size_t kMaxPoints = 10000;
 /// A point ends at the first of these limits that it reaches.
 struct StopRule {
   std::uint64_t errors = 100;           ///< Frame errors; 0 for no such limit.
-  std::optional<std::uint64_t> frames;  ///< By default 10^9.
+  std::optional<std::uint64_t> frames;  ///< By default 10^9, or with `seconds` no limit.
   std::optional<double> seconds;
   std::optional<double> min_fer;  ///< The sweep ends after a point whose FER is below this.
   std::optional<double> min_ber;  ///< The same for the BER.
@@ -104,7 +104,7 @@ struct PointResult {
 
   Ending ended_by = Ending::running;
   double seconds = 0;                     ///< Wall time.
-  std::optional<double> decoder_seconds;  ///< The decoder's part of it; none where the chain is one kernel.
+  std::optional<double> decoder_seconds;  ///< The decoder's part of it.
   std::string device;
 
   /// With the Clopper-Pearson interval; without errors, `high` is the one-sided bound.

@@ -7,15 +7,15 @@ from typing import Literal, TypedDict
 
 class DecoderOptions(TypedDict, total=False):
     preset: Literal["accurate", "fast"]
-    rule: Literal["spa", "ms", "nms", "oms", "scms"]
+    rule: str
     schedule: Literal["flooding", "layered"]
     layer_order: Literal["natural", "grouped"]
     precision: Literal["f32", "f16", "i8", "fastest"]
     layout: Literal["tuned", "node", "edge"]
     iterations: int
     early_stop: bool
-    factor: float
-    offset: float
+    factor: float | Sequence[float]
+    offset: float | Sequence[float]
     clip: float
     llr_bits: int
     message_bits: int

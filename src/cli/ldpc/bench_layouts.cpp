@@ -6,7 +6,7 @@
 
 #include "cli/ldpc/commands.hpp"
 #include "cli/session.hpp"
-#include "ldpc/decoder/layouts/experiment.hpp"
+#include "ldpc/bench/layouts.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/files.hpp"
 #include "tercet/ldpc/matrices.hpp"

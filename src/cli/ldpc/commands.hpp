@@ -7,8 +7,7 @@
 #include "cli/command.hpp"
 #include "cli/engine.hpp"
 #include "cli/session.hpp"
-#include "tercet/ldpc/decoder.hpp"
-#include "tercet/ldpc/link.hpp"
+#include "ldpc/options/table.hpp"
 
 namespace tercet::cli {
 
@@ -24,18 +23,14 @@ Bench add_ldpc_bench(Command& command);
 /// Adds --layouts, which runs in place of the usual benchmark.
 Bench with_layout_bench(Command& command, const Bench& usual);
 
+/// The flags of one group of the option table.
+void add_table_options(Command& command, ldpc::OptionGroup group, ldpc::GivenOptions& given);
+
 /// The decoder as typed: a preset, and what overrides it.
 struct DecoderFlags {
-  bool fast = false;
-  std::optional<ldpc::Rule> rule;
-  std::optional<ldpc::Schedule> schedule;
-  std::optional<ldpc::LayerOrder> layer_order;
-  std::optional<ldpc::Precision> precision;
-  std::optional<int> iterations;
-  bool no_early_stop = false;
-  ldpc::DecoderOptions rest;  ///< The options that no preset sets.
+  ldpc::GivenOptions given;
 
-  [[nodiscard]] ldpc::DecoderOptions options() const;
+  [[nodiscard]] ldpc::DecoderOptions options() const { return given.options().decoder; }
 };
 
 void add_decoder_options(Command& command, DecoderFlags& flags);

@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "ldpc/decoder/setup.hpp"
 #include "ldpc/names.hpp"
+#include "ldpc/options/decoder_options.hpp"
 #include "ldpc/sim/results.hpp"
 
 namespace tercet::cli {

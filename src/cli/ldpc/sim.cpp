@@ -11,8 +11,8 @@ namespace {
 
 struct SimFlags {
   std::string code;
-  DecoderFlags decoder;
-  ldpc::SimulationOptions simulation;
+  ldpc::GivenOptions given;
+  std::vector<double> points;
   std::optional<ldpc::Axis> axis;
   std::string output;
   std::optional<double> target_fer;
@@ -86,16 +86,15 @@ void print_threshold(const PrintOptions& options, ldpc::Axis axis, double target
 }
 
 ldpc::SimulationOptions simulation_options(const SimFlags& flags) {
-  ldpc::SimulationOptions options = flags.simulation;
+  ldpc::SimulationOptions options = flags.given.options();
   const bool binary = options.link.channel == ldpc::Channel::bsc || options.link.channel == ldpc::Channel::bec;
   if (!flags.axis && !flags.target_fer) {
     throw UsageError(binary ? "this channel needs --probability, or --target-fer"
                             : "say where to simulate, with --ebn0 or --esn0 (such as --ebn0 1:3:0.5), or --target-fer");
   }
   options.axis = flags.axis.value_or(binary ? ldpc::Axis::probability : ldpc::Axis::ebn0_db);
-  options.decoder = flags.decoder.options();
+  options.points = flags.points;
   options.output = flags.output;
-  if (options.stop.seconds && !options.stop.frames) options.stop.frames = std::uint64_t{1} << 60;
   return options;
 }
 
@@ -135,7 +134,7 @@ void add_sweep_options(Command& command, SimFlags& flags) {
   const auto add_axis = [&](const std::string& name, ldpc::Axis axis, const std::string& help) {
     const auto parse = [&flags, axis](const std::string& text) {
       flags.axis = axis;
-      flags.simulation.points = parse_points(text);
+      flags.points = parse_points(text);
     };
     return command.parsed(name, "FROM:TO:STEP|X[,Y...]", parse, help).group("Points");
   };
@@ -145,29 +144,20 @@ void add_sweep_options(Command& command, SimFlags& flags) {
       .excludes(ebn0)
       .excludes(esn0);
 
-  ldpc::StopRule& stop = flags.simulation.stop;
-  Option target = command.option("--target-fer", "X", flags.target_fer,
-                                 "Search for the point with this FER, starting from the one given, if any");
-  for (Option option : {
-           target,
-           command.option("--errors", "N", stop.errors,
-                          "Frame errors that end a point (default 100; 0: no such limit)"),
-           command.option("--frames", "N", stop.frames, "Frames that end a point (default 1e9)"),
-           command.option("--seconds", "S", stop.seconds, "Time that ends a point"),
-           command.option("--min-fer", "X", stop.min_fer, "End the sweep after a point with a lower FER"),
-           command.option("--min-ber", "X", stop.min_ber, "End the sweep after a point with a lower BER"),
-           command.option("--seed", "S", flags.simulation.seed, "Of data and noise (default 1)"),
-           command.option("--replay", "INDEX", flags.replay, "Show this one frame of the one point").excludes(target),
-       }) {
-    option.group("Points");
-  }
+  const Option target = command
+                            .option("--target-fer", "X", flags.target_fer,
+                                    "Search for the point with this FER, starting from the one given, if any")
+                            .group("Points");
+  add_table_options(command, ldpc::OptionGroup::points, flags.given);
+  command.option("--replay", "INDEX", flags.replay, "Show this one frame of the one point")
+      .excludes(target)
+      .group("Points");
 }
 
 }  // namespace
 
 void add_sim_command(Command& ldpc) {
   auto flags = std::make_shared<SimFlags>();
-  ldpc::LinkOptions& link = flags->simulation.link;
   Command command = ldpc.add_command("sim", "Simulate a code's frame and bit error rates");
   add_code_argument(command, flags->code);
   command.option("-o,--output", "FILE", flags->output,
@@ -175,17 +165,9 @@ void add_sim_command(Command& ldpc) {
   add_print_options(command, flags->print);
   add_device_options(command, flags->common);
   add_sweep_options(command, *flags);
-  add_decoder_options(command, flags->decoder);
-  add_rate_matching_options(command, link);
-  for (Option option : {
-           command.choice("--demapper", link.demapper, ldpc::named_values<ldpc::Demapper>(), "Default exact"),
-           command.choice("--channel", link.channel, ldpc::named_values<ldpc::Channel>(), "Default awgn"),
-           command.option("--fading-block", "N", link.fading_block,
-                          "Rayleigh: symbols that share a gain (default 1; 0: a whole transmission)"),
-           command.flag("--zero-word", flags->simulation.zero_word, "Send the all-zero word, which needs no encoder"),
-       }) {
-    option.group("Link");
-  }
+  using enum ldpc::OptionGroup;
+  for (const ldpc::OptionGroup group : {decoder, rate_matching, channel})
+    add_table_options(command, group, flags->given);
   command.examples({"tercet ldpc sim wifi-648-1/2 --ebn0 1:2.5:0.5",
                     "tercet ldpc sim my-code.alist --ebn0 1:4:0.25 --preset fast --min-fer 1e-6 --output run.json",
                     "tercet ldpc sim nr --info-bits 1000 --sent-bits 2000 --modulation 16qam --target-fer 1e-2",

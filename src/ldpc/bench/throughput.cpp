@@ -6,7 +6,8 @@
 #include <array>
 #include <limits>
 
-#include "ldpc/decoder/setup.hpp"
+#include "ldpc/sim/simulator.hpp"
+#include "ldpc/sim/trials.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/devices.hpp"
 #include "tercet/ldpc/matrices.hpp"
@@ -55,20 +56,21 @@ class CaseRun {
         point_(experiment_.point(simulation_.points[0])) {}
 
   /// The decoder alone, and the whole chain.
-  std::array<Measurement, 2> on_one_engine() const {
-    const FrameEngines engines = make_engines(experiment_.setup(), device_, 1, std::numeric_limits<double>::infinity());
-    FrameEngine& engine = *engines.front();
-    const std::uint32_t batch = batch_for(engine);
+  std::array<Measurement, 2> on_one_stream() const {
+    const auto streams = make_trials(experiment_, device_, 1, std::numeric_limits<double>::infinity());
+    Trials& trials = *streams.front();
+    const std::uint32_t batch = batch_for(trials);
 
     // The two take turns, so that a change in the machine's load leaves their ratio alone.
     PointResult counts = experiment_.blank_result(simulation_.points[0]);
+    Tally tally;
     std::vector<double> decoder_times;
     std::vector<double> chain_times;
     for (double spent = 0; chain_times.size() < 3 || spent < seconds_; spent += chain_times.back()) {
       const FrameRange frames{counts.frames, batch};
-      decoder_times.push_back(engine.time_decoder(point_, frames));
+      decoder_times.push_back(trials.time_decoder(point_, frames));
       const Stopwatch watch;
-      const Tally tally = engine.simulate(point_, frames);
+      tally = trials.run(point_, frames, {});
       chain_times.push_back(watch.seconds());
       counts.frames += batch;
       counts.frame_errors += tally.failures.size();
@@ -76,7 +78,7 @@ class CaseRun {
     const double decoder_rate = batch / median(decoder_times);
     const double chain_rate = batch / median(chain_times);
     const std::string where = fmt::format("{}{}, batches of {}, {}", runs_kernels(device_) ? "" : "one thread, ",
-                                          engine.kernel_name(), batch, error_rate(counts));
+                                          tally.decoder, batch, error_rate(counts));
     return {row("decoder", decoder_rate, "decoder alone, " + where),
             row("chain", chain_rate,
                 fmt::format("whole chain, {:.2f} of the decoder alone, {}", chain_rate / decoder_rate, where))};
@@ -88,14 +90,12 @@ class CaseRun {
     SimulationOptions timed = simulation_;
     timed.stop = {.errors = 0, .seconds = seconds_};
     execution.threads = 1;
-    const PointResult one = simulate(code_, timed, execution).points.front();
+    const auto [one, one_rate] = steady_run(timed, execution);
 
     // A number of frames, not a time, so that no thread's last frames are thrown away.
-    const double one_rate = static_cast<double>(one.frames) / one.seconds;
     timed.stop = {.errors = 0, .frames = one.frames * threads * 3};
     execution.threads = threads;
-    const PointResult all = simulate(code_, timed, execution).points.front();
-    const double rate = static_cast<double>(all.frames) / all.seconds;
+    const auto [all, rate] = steady_run(timed, execution);
     return row("all cores", rate,
                fmt::format("whole chain, {} threads, {:.2f} of linear, {}", threads, rate / one_rate / threads,
                            error_rate(all)));
@@ -117,6 +117,15 @@ class CaseRun {
     return simulation;
   }
 
+  /// With its frames a second. A point of one frame comes first, and bears the start-up.
+  [[nodiscard]] std::pair<PointResult, double> steady_run(const SimulationOptions& options,
+                                                          const Execution& execution) const {
+    Simulator simulator(code_, options, execution, {}, 0);
+    simulator.run(options.points[0] + 1, {.frames = 1});
+    const PointResult point = simulator.run(options.points[0], options.stop);
+    return {point, static_cast<double>(point.frames) / point.seconds};
+  }
+
   static double median(std::vector<double> times) {
     std::ranges::sort(times);
     return times[times.size() / 2];
@@ -128,13 +137,14 @@ class CaseRun {
     return fmt::format("FER {:.1e} ({} of {})", fer.value, counts.frame_errors, counts.frames);
   }
 
-  /// Warms the engine up, and finds a batch that takes about a fifth of the time allowed.
-  std::uint32_t batch_for(FrameEngine& engine) const {
-    const BatchSizes sizes = engine.batch_sizes();
-    engine.time_decoder(point_, {0, sizes.least});
-    engine.simulate(point_, {0, sizes.least});
+  /// Warms the trials up, and finds a batch that takes about a fifth of the time allowed.
+  std::uint32_t batch_for(Trials& trials) const {
+    trials.time_decoder(point_, {0, 1});  // From here on it waits for its kernels.
+    const BatchSizes sizes = trials.batch_sizes();
+    trials.time_decoder(point_, {0, sizes.least});
+    trials.run(point_, {0, sizes.least}, {});
     std::uint32_t batch = sizes.least;
-    while (batch <= sizes.most / 2 && engine.time_decoder(point_, {0, batch}) < seconds_ / 10) batch *= 2;
+    while (batch <= sizes.most / 2 && trials.time_decoder(point_, {0, batch}) < seconds_ / 10) batch *= 2;
     return batch;
   }
 
@@ -186,7 +196,7 @@ void measure_throughput(const ThroughputOptions& options, const Device& device, 
   }
   for (const ThroughputCase* bench_case : chosen) {
     const CaseRun run(*bench_case, options, device);
-    for (const Measurement& row : run.on_one_engine()) report(row);
+    for (const Measurement& row : run.on_one_stream()) report(row);
     if (bench_case->on_all_cores && device.backend == Backend::cpu && thread_count(execution) > 1) {
       report(run.on_all_cores(execution));
     }

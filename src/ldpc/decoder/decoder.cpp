@@ -7,9 +7,11 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <set>
 #include <utility>
 
-#include "ldpc/decoder/known_answer.hpp"
+#include "ldpc/decoder/array_decoder.hpp"
+#include "ldpc/options/decoder_options.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/gpu.hpp"
 #include "runtime/pool.hpp"
@@ -21,8 +23,7 @@ namespace {
 constexpr double kHostBytesPerSecond = 8e9;
 constexpr std::uint64_t kMostLlrsInAPiece = 1 << 24;
 
-/// The call in hand.
-struct Batch {
+struct CallInHand {
   std::span<const float> llrs;
   DecodeOutput output;
 };
@@ -38,49 +39,43 @@ std::span<T> frames_of(std::span<T> all, PieceRange frames, std::size_t per_fram
 
 class DecodeWorker final : public Worker {
  public:
-  DecodeWorker(std::shared_ptr<const Setup> setup, std::unique_ptr<FrameEngine> engine,
-               std::shared_ptr<ProvenKernels> proven, const Batch& batch)
-      : setup_(std::move(setup)),
-        arithmetic_(make_arithmetic(setup_->options)),
-        engine_(std::move(engine)),
-        proven_(std::move(proven)),
-        batch_(batch) {}
+  DecodeWorker(const DecoderJob& job, std::unique_ptr<ArrayDecoder> decoder, const CallInHand& batch)
+      : n_(job.graph.n()), arithmetic_(make_arithmetic(job.options)), decoder_(std::move(decoder)), batch_(batch) {}
 
   Grain begin(std::string_view /*task*/) override {
-    prove();
-    const std::uint64_t most = std::max<std::uint64_t>(kMostLlrsInAPiece / setup_->graph.n(), 64);
-    return {.least = std::min<std::uint64_t>(engine_->batch_sizes().least, most), .most = most};
+    const BatchSizes sizes = decoder_->batch_sizes();
+    const std::uint64_t most = std::min<std::uint64_t>(std::max<std::uint64_t>(kMostLlrsInAPiece / n_, 64), sizes.most);
+    return {.least = std::min<std::uint64_t>(sizes.least, most), .most = most};
   }
 
-  Bytes run(PieceRange frames, const std::stop_token& /*stop*/) override {
-    const std::size_t n = setup_->graph.n();
-    const DecodeOutput& output = batch_.output;
-    engine_->decode(arithmetic_, frames_of(batch_.llrs, frames, n),
-                    {.bits = frames_of(output.bits, frames, n),
-                     .posteriors = frames_of(output.posteriors, frames, n),
-                     .iterations = frames_of(output.iterations, frames, 1),
-                     .converged = frames_of(output.converged, frames, 1)});
-    prove();
-    return {};
+  Bytes run(PieceRange frames, const std::stop_token& stop) override {
+    return decoder_->decode(arithmetic_, frames_of(batch_.llrs, frames, n_), output_of(frames), StopSignal(stop));
   }
 
-  void run_on_device_memory() {
-    prove();
-    const std::optional<std::uint64_t> nan = engine_->decode_cuda(arithmetic_, batch_.llrs, batch_.output);
-    if (nan) throw_nan_error(*nan, setup_->graph.n());
-    prove();
+  void run_on_device_memory(const std::stop_token& stop) {
+    const std::uint64_t all = batch_.llrs.size() / n_;
+    for (PieceRange frames{0, 0}; frames.end < all;) {
+      frames = {frames.end, std::min(frames.end + decoder_->batch_sizes().most, all)};
+      const std::optional<std::uint64_t> nan =
+          decoder_->decode_cuda(arithmetic_, frames_of(batch_.llrs, frames, n_), output_of(frames), StopSignal(stop));
+      if (nan) throw_nan_error(frames.first * n_ + *nan, n_);
+      if (stop.stop_requested()) throw Cancelled();
+    }
   }
 
  private:
-  void prove() {
-    proven_->prove(*engine_, [&] { check_decoder(*engine_, *setup_, arithmetic_); });
+  [[nodiscard]] DecodeOutput output_of(PieceRange frames) const {
+    const DecodeOutput& output = batch_.output;
+    return {.bits = frames_of(output.bits, frames, n_),
+            .posteriors = frames_of(output.posteriors, frames, n_),
+            .iterations = frames_of(output.iterations, frames, 1),
+            .converged = frames_of(output.converged, frames, 1)};
   }
 
-  std::shared_ptr<const Setup> setup_;
+  std::size_t n_;
   Arithmetic arithmetic_;
-  std::unique_ptr<FrameEngine> engine_;
-  std::shared_ptr<ProvenKernels> proven_;
-  const Batch& batch_;
+  std::unique_ptr<ArrayDecoder> decoder_;
+  const CallInHand& batch_;
 };
 
 }  // namespace
@@ -89,9 +84,10 @@ struct Decoder::State {
   Code code;
   DecoderOptions options;
   Execution execution;
-  Batch batch;
+  CallInHand batch;
   std::unique_ptr<WorkerPool> pool;
   std::map<std::string, std::unique_ptr<DecodeWorker>> cuda_workers;
+  std::set<std::string> kernels_named;
   bool sign_checked = false;
 
   /// Checks the sizes, and returns the number of frames.
@@ -138,20 +134,18 @@ struct Decoder::State {
   void start_pool(std::size_t frames) {
     Workload workload = forecast(code, options, static_cast<double>(frames));
     workload.gpu_seconds += static_cast<double>(batch.llrs.size_bytes()) / kHostBytesPerSecond;
-    const auto setup =
-        make_decoder_setup(code, resolve_options(code, options, runs_on_gpu(options, execution, workload)));
-    const WorkerFactory make_workers = [this, setup, frames](const Device& device, int threads) {
-      const auto proven = std::make_shared<ProvenKernels>(device);
+    const auto job = make_decoder_job(code, resolve_options(code, options, runs_on_gpu(options, execution, workload)));
+    const WorkerFactory make_workers = [this, job, frames](const Device& device, int threads) {
       Workers workers;
-      for (auto& engine : make_engines(setup, device, threads, static_cast<double>(frames))) {
-        workers.push_back(std::make_unique<DecodeWorker>(setup, std::move(engine), proven, batch));
+      for (auto& decoder : make_array_decoders(job, device, threads, static_cast<double>(frames))) {
+        workers.push_back(std::make_unique<DecodeWorker>(*job, std::move(decoder), batch));
       }
       return workers;
     };
     pool = std::make_unique<WorkerPool>(execution,
                                         PoolPlan{.make_workers = make_workers, .workload = workload, .remote = {}});
-    execution.say(Severity::detail, describe(setup->options));
-    if (setup->options.precision == Precision::i8) warn_of_clipping(make_arithmetic(setup->options));
+    execution.say(Severity::detail, describe(job->options));
+    if (job->options.precision == Precision::i8) warn_of_clipping(make_arithmetic(job->options));
   }
 };
 
@@ -175,6 +169,9 @@ void Decoder::decode(std::span<const float> llrs, const DecodeOutput& output) {
   if (!state_->pool) state_->start_pool(frames);
   const Stopwatch watch;
   const Outcome outcome = state_->pool->run("", {.first = 0, .end = frames}, [&](const PieceResult& result) {
+    if (state_->kernels_named.emplace(result.bytes).second) {
+      state_->execution.say(Severity::detail, fmt::format("{} runs the kernel \"{}\"", result.device, result.bytes));
+    }
     state_->execution.report({.done = static_cast<double>(result.pieces.end),
                               .total = static_cast<double>(frames),
                               .unit = "frames",
@@ -193,12 +190,11 @@ void Decoder::decode_cuda(std::span<const float> llrs, const DecodeOutput& outpu
   }
   std::unique_ptr<DecodeWorker>& worker = state_->cuda_workers[device.id];
   if (!worker) {
-    const auto setup = make_decoder_setup(state_->code, resolve_options(state_->code, state_->options, true));
-    FrameEngines engines = make_engines(setup, device, 1, std::numeric_limits<double>::infinity());
-    worker = std::make_unique<DecodeWorker>(setup, std::move(engines.front()), std::make_shared<ProvenKernels>(device),
-                                            state_->batch);
+    const auto job = make_decoder_job(state_->code, resolve_options(state_->code, state_->options, true));
+    auto decoders = make_array_decoders(job, device, 1, std::numeric_limits<double>::infinity());
+    worker = std::make_unique<DecodeWorker>(*job, std::move(decoders.front()), state_->batch);
   }
-  worker->run_on_device_memory();
+  worker->run_on_device_memory(state_->execution.stop);
 }
 
 }  // namespace tercet::ldpc

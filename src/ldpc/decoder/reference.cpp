@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <limits>
 
-#include "ldpc/link/reference_link.hpp"
-#include "runtime/clock.hpp"
+#include "ldpc/decoder/host_decoder.hpp"
 
 namespace tercet::ldpc {
 namespace {
@@ -30,24 +28,25 @@ void fold_others(Reals& values, Reals& before, double identity, Fold fold) {
 
 class PlainDecoder {
  public:
-  PlainDecoder(const Setup& setup, const Arithmetic& arithmetic, std::span<const float> llrs)
-      : setup_(setup),
+  PlainDecoder(const DecoderJob& job, const Arithmetic& arithmetic, std::span<const float> llrs)
+      : job_(job),
         arithmetic_(arithmetic),
-        precision_(setup.options.precision),
-        messages_(setup.graph.edges()),
-        last_seen_(setup.options.rule == Rule::scms ? setup.graph.edges() : 0) {
+        precision_(job.options.precision),
+        messages_(job.graph.edges()),
+        last_seen_(job.options.rule == Rule::scms ? job.graph.edges() : 0) {
     for (const float llr : llrs) inputs_.push_back(quantised(llr));
     posteriors_ = inputs_;
   }
 
-  void iterate() {
-    if (setup_.options.schedule == Schedule::layered) {
-      for (const std::uint32_t row : setup_.layers.rows) {
+  void iterate(Correction correction) {
+    correction_ = correction;
+    if (job_.options.schedule == Schedule::layered) {
+      for (const std::uint32_t row : job_.layers.rows) {
         update_check(row);
         update_posteriors_of(row);
       }
     } else {
-      for (std::uint32_t row = 0; row < setup_.graph.m(); ++row) update_check(row);
+      for (std::uint32_t row = 0; row < job_.graph.m(); ++row) update_check(row);
       sum_posteriors();
     }
   }
@@ -58,7 +57,7 @@ class PlainDecoder {
   /// The check rule. Turns the magnitudes of a check's inputs into those of its messages.
   void apply_rule(Reals& magnitudes) {
     const double limit = arithmetic_.message_limit;
-    if (setup_.options.rule == Rule::spa) {
+    if (job_.options.rule == Rule::spa) {
       // phi(x) = -ln tanh(x / 2) is its own inverse, and swaps 0 with infinity.
       const auto phi = [](double x) { return std::log1p(2 / std::expm1(x)); };
       for (double& magnitude : magnitudes) magnitude = phi(magnitude);
@@ -72,9 +71,9 @@ class PlainDecoder {
 
   /// What a min-sum rule makes of the least magnitude.
   [[nodiscard]] double corrected(double least) const {
-    if (setup_.options.rule == Rule::oms) return std::max(rounded(least - arithmetic_.offset), 0.0);
+    if (job_.options.rule == Rule::oms) return std::max(rounded(least - correction_.offset), 0.0);
     // In f16 the product is left unrounded, which fuses it with the sums that it enters.
-    const double product = arithmetic_.factor * least;
+    const double product = correction_.factor * least;
     if (precision_ == Precision::i8) return std::nearbyint(product + 1) - 1;  // Ties to odd.
     return precision_ == Precision::f16 ? product : rounded(product);
   }
@@ -82,7 +81,7 @@ class PlainDecoder {
   [[nodiscard]] double rounded(double value) const {
     if (precision_ == Precision::i8) return std::clamp(value, -128.0, 127.0);
     if (precision_ == Precision::f16) return nearest_half(value);
-    return setup_.options.rule == Rule::spa ? value : static_cast<float>(value);
+    return job_.options.rule == Rule::spa ? value : static_cast<float>(value);
   }
 
   [[nodiscard]] double quantised(float llr) const {
@@ -92,17 +91,17 @@ class PlainDecoder {
   }
 
   void update_check(std::uint32_t row) {
-    const std::size_t first_edge = setup_.graph.row_starts()[row];
-    const std::span<const std::uint32_t> columns = setup_.graph.row(row);
+    const std::size_t first_edge = job_.graph.row_starts()[row];
+    const std::span<const std::uint32_t> columns = job_.graph.row(row);
     extrinsics_.clear();
     for (std::size_t edge = 0; edge < columns.size(); ++edge) {
       const double difference = posteriors_[columns[edge]] - messages_[first_edge + edge];
-      const bool is_exact = precision_ == Precision::i8 && setup_.options.rule != Rule::nms;
+      const bool is_exact = precision_ == Precision::i8 && job_.options.rule != Rule::nms;
       extrinsics_.push_back(is_exact ? difference : rounded(difference));
     }
 
     seen_ = extrinsics_;
-    if (setup_.options.rule == Rule::scms) {
+    if (job_.options.rule == Rule::scms) {
       for (std::size_t edge = 0; edge < columns.size(); ++edge) {
         if (seen_[edge] * last_seen_[first_edge + edge] < 0) seen_[edge] = 0;
         last_seen_[first_edge + edge] = seen_[edge];
@@ -123,8 +122,8 @@ class PlainDecoder {
 
   /// Needs: update_check(row) has just run.
   void update_posteriors_of(std::uint32_t row) {
-    const std::size_t first_edge = setup_.graph.row_starts()[row];
-    const std::span<const std::uint32_t> columns = setup_.graph.row(row);
+    const std::size_t first_edge = job_.graph.row_starts()[row];
+    const std::span<const std::uint32_t> columns = job_.graph.row(row);
     for (std::size_t edge = 0; edge < columns.size(); ++edge) {
       double& message = messages_[first_edge + edge];
       posteriors_[columns[edge]] = rounded(extrinsics_[edge] + message);
@@ -134,7 +133,7 @@ class PlainDecoder {
 
   void sum_posteriors() {
     posteriors_ = inputs_;
-    const std::span<const std::uint32_t> columns = setup_.graph.row_columns();
+    const std::span<const std::uint32_t> columns = job_.graph.row_columns();
     for (std::size_t edge = 0; edge < columns.size(); ++edge) {
       double& sum = posteriors_[columns[edge]];
       sum = precision_ == Precision::i8 ? sum + messages_[edge] : rounded(sum + messages_[edge]);
@@ -142,69 +141,47 @@ class PlainDecoder {
     for (double& sum : posteriors_) sum = rounded(sum);
   }
 
-  const Setup& setup_;
-  Arithmetic arithmetic_;
+  const DecoderJob& job_;
+  const Arithmetic& arithmetic_;
+  Correction correction_;
   Precision precision_;
   Reals inputs_, posteriors_;                       // By column.
   Reals messages_, last_seen_;                      // By edge.
   Reals extrinsics_, seen_, magnitudes_, scratch_;  // For the check in hand.
 };
 
-class ReferenceEngine final : public FrameEngine {
+DecodedFrame decode_plainly(const DecoderJob& job, const Arithmetic& arithmetic, std::span<const float> llrs,
+                            const StopSignal& stop) {
+  PlainDecoder decoder(job, arithmetic, llrs);
+  DecodedFrame frame;
+  while (frame.iterations < arithmetic.iterations && !(frame.converged && job.options.early_stop) && !stop.is_set()) {
+    decoder.iterate(arithmetic.correction(frame.iterations++));
+    frame.bits.clear();
+    for (const double posterior : decoder.posteriors()) {
+      frame.bits.push_back(posterior < 0 || (posterior == 0 && job.ties_decide_one) ? 1 : 0);
+    }
+    frame.converged = job.graph.is_codeword(frame.bits);
+  }
+  for (const double posterior : decoder.posteriors()) {
+    frame.posteriors.push_back(static_cast<float>(posterior) / arithmetic.llr_scale);
+  }
+  return frame;
+}
+
+class ReferenceKind final : public HostDecoder {
  public:
-  explicit ReferenceEngine(std::shared_ptr<const Setup> setup) : setup_(std::move(setup)) {}
+  explicit ReferenceKind(const DecoderJob& job) : job_(job) {}
 
-  [[nodiscard]] BatchSizes batch_sizes() const override { return {.least = 1, .most = 4096}; }
-  [[nodiscard]] std::string kernel_name() const override { return "reference"; }
-
-  void decode(const Arithmetic& arithmetic, std::span<const float> llrs, const DecodeOutput& output) override {
-    const std::size_t n = setup_->graph.n();
-    for (std::size_t frame = 0; frame < llrs.size() / n; ++frame) {
-      const DecodedFrame decoded = reference_decode(*setup_, arithmetic, llrs.subspan(frame * n, n), false);
-      if (!output.bits.empty()) std::ranges::copy(decoded.bits, &output.bits[frame * n]);
-      if (!output.posteriors.empty()) std::ranges::copy(decoded.posteriors, &output.posteriors[frame * n]);
-      if (!output.iterations.empty()) output.iterations[frame] = decoded.iterations;
-      if (!output.converged.empty()) output.converged[frame] = decoded.converged ? 1 : 0;
+  void decode(const Arithmetic& arithmetic, const HostBatch& batch) override {
+    for (std::uint64_t frame = batch.frames.first; frame < batch.frames.first + batch.frames.count; ++frame) {
+      const DecodedFrame done = decode_plainly(job_, arithmetic, batch.source->llrs({frame, 1}), batch.stop);
+      if (batch.stop.is_set()) return;
+      batch.finish({frame, done.iterations, done.converged, {.bytes = done.bits}, done.posteriors});
     }
-  }
-
-  Tally simulate(const Point& point, FrameRange frames) override {
-    const LinkPlan& link = setup_->link;
-    Tally tally;
-    tally.iteration_histogram.resize(setup_->options.iterations + 1);
-    double decoder_seconds = 0;
-    for (std::uint32_t offset = 0; offset < frames.count; ++offset) {
-      const std::vector<std::uint8_t> sent =
-          reference_codeword(setup_->code, link, point.channel, frames.first + offset);
-      const std::vector<float> llrs = reference_llrs(link, point.channel, frames.first + offset, sent);
-      const Stopwatch watch;
-      const DecodedFrame decoded = reference_decode(*setup_, point.arithmetic, llrs, link.zero_word);
-      decoder_seconds += watch.seconds();
-      ++tally.iteration_histogram[decoded.iterations];
-      if (const std::uint32_t errors = count_bit_errors(link, sent, decoded.bits); errors != 0) {
-        tally.failures.push_back({.offset = offset, .bit_errors = errors, .converged = decoded.converged ? 1U : 0U});
-      }
-    }
-    tally.decoder_seconds = decoder_seconds;
-    return tally;
-  }
-
-  std::vector<float> receive(const Point& point, FrameRange frames) override {
-    std::vector<float> all;
-    for (std::uint64_t frame = frames.first; frame < frames.first + frames.count; ++frame) {
-      const std::vector<std::uint8_t> sent = reference_codeword(setup_->code, setup_->link, point.channel, frame);
-      const std::vector<float> llrs = reference_llrs(setup_->link, point.channel, frame, sent);
-      all.insert(all.end(), llrs.begin(), llrs.end());
-    }
-    return all;
-  }
-
-  double time_decoder(const Point& point, FrameRange frames) override {
-    return simulate(point, frames).decoder_seconds.value_or(0);
   }
 
  private:
-  std::shared_ptr<const Setup> setup_;
+  const DecoderJob& job_;
 };
 
 }  // namespace
@@ -216,36 +193,16 @@ double nearest_half(double value) {
   return std::ldexp(std::nearbyint(std::ldexp(value, -last_place)), last_place);
 }
 
-DecodedFrame reference_decode(const Setup& setup, const Arithmetic& arithmetic, std::span<const float> llrs,
-                              bool ties_decide_one) {
-  PlainDecoder decoder(setup, arithmetic, llrs);
-  DecodedFrame frame;
-  while (static_cast<int>(frame.iterations) < setup.options.iterations &&
-         !(frame.converged && setup.options.early_stop)) {
-    decoder.iterate();
-    ++frame.iterations;
-    frame.bits.clear();
-    for (const double posterior : decoder.posteriors()) {
-      frame.bits.push_back(posterior < 0 || (posterior == 0 && ties_decide_one) ? 1 : 0);
-    }
-    frame.converged = setup.graph.is_codeword(frame.bits);
-  }
-  for (const double posterior : decoder.posteriors()) {
-    frame.posteriors.push_back(static_cast<float>(posterior) / arithmetic.llr_scale);
-  }
-  return frame;
+DecodedFrame reference_decode(const DecoderJob& job, const Arithmetic& arithmetic, std::span<const float> llrs) {
+  return decode_plainly(job, arithmetic, llrs, {});
 }
 
-std::uint32_t count_bit_errors(const LinkPlan& link, std::span<const std::uint8_t> sent,
-                               std::span<const std::uint8_t> decided) {
-  return static_cast<std::uint32_t>(
-      std::ranges::count_if(link.data_columns, [&](std::uint32_t column) { return sent[column] != decided[column]; }));
-}
-
-FrameEngines make_reference_engines(const std::shared_ptr<const Setup>& setup, int threads) {
-  FrameEngines engines;
-  for (int thread = 0; thread < threads; ++thread) engines.push_back(std::make_unique<ReferenceEngine>(setup));
-  return engines;
+std::optional<HostOffer> offer_reference(const DecoderJob& job) {
+  return HostOffer{
+      .name = "reference",
+      .bytes = 2 * sizeof(double) * (std::size_t{job.graph.n()} + job.graph.edges()),
+      .seconds = [&job](double frames) { return 5e-8 * frames * job.graph.edges() * job.typical_iterations(); },
+      .start = [&job] { return std::make_unique<ReferenceKind>(job); }};
 }
 
 }  // namespace tercet::ldpc

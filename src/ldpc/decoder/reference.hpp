@@ -1,7 +1,10 @@
-// The decoder that backend.hpp describes, one frame and one edge at a time: the oracle for the other back ends.
+// The decoder that job.hpp describes, one frame and one edge at a time: the oracle for the other kinds.
 #pragma once
 
-#include "ldpc/decoder/backend.hpp"
+#include <span>
+#include <vector>
+
+#include "ldpc/decoder/job.hpp"
 
 namespace tercet::ldpc {
 
@@ -15,11 +18,6 @@ struct DecodedFrame {
   bool converged = false;
 };
 
-/// `ties_decide_one` is for LinkPlan::zero_word.
-DecodedFrame reference_decode(const Setup& setup, const Arithmetic& arithmetic, std::span<const float> llrs,
-                              bool ties_decide_one);
-
-std::uint32_t count_bit_errors(const LinkPlan& link, std::span<const std::uint8_t> sent,
-                               std::span<const std::uint8_t> decided);
+DecodedFrame reference_decode(const DecoderJob& job, const Arithmetic& arithmetic, std::span<const float> llrs);
 
 }  // namespace tercet::ldpc

@@ -68,8 +68,7 @@ struct LinkPlan {
   std::vector<std::uint32_t> column_slot_starts;
   std::vector<std::uint32_t> column_slots;
 
-  /// Every bit is 0 and no encoder runs. So that a tie cannot pass as correct, a posterior of 0 then decides 1, in the
-  /// syndrome as in the count.
+  /// Every bit is 0 and no encoder runs. The decoder then needs DecoderJob::ties_decide_one.
   bool zero_word = false;
 };
 

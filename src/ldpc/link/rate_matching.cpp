@@ -243,6 +243,36 @@ std::vector<ColumnKind> column_kinds(const Code& code, const RateMatcher& matche
   return kinds;
 }
 
+Code decoding_graph(const Code& code, const RateMatcher& matcher) {
+  std::vector<ColumnKind> kinds = column_kinds(code, matcher);
+  for (const std::uint32_t column : matcher.data_columns()) kinds[column] = ColumnKind::sent;  // They need decisions.
+  if (std::ranges::count(kinds, ColumnKind::unsent) == 0) return code;
+  const auto is_mute = [&](std::uint32_t row) {
+    return std::ranges::any_of(code.row(row), [&](std::uint32_t column) {
+      return kinds[column] == ColumnKind::unsent && code.column(column).size() == 1;
+    });
+  };
+
+  const std::uint32_t z = code.quasi_cyclic() != nullptr ? code.quasi_cyclic()->z : 1;
+  std::vector<std::uint32_t> starts{0};
+  std::vector<std::uint32_t> columns;
+  for (std::uint32_t first = 0; first < code.m(); first += z) {
+    std::uint32_t mute_rows = 0;
+    while (mute_rows < z && is_mute(first + mute_rows)) ++mute_rows;
+    for (std::uint32_t row = first; mute_rows < z && row < first + z; ++row) {
+      columns.insert(columns.end(), code.row(row).begin(), code.row(row).end());
+      starts.push_back(static_cast<std::uint32_t>(columns.size()));
+    }
+  }
+  if (columns.empty() || starts.size() > code.m()) return code;
+
+  std::uint32_t last = std::ranges::max(columns);
+  for (std::uint32_t column = last; column < code.n(); ++column) {
+    if (kinds[column] != ColumnKind::unsent) last = column;
+  }
+  return Code::from_rows((last / z + 1) * z, std::move(starts), std::move(columns), code.name());
+}
+
 LinkPlan make_link_plan(const Code& code, const LinkOptions& options, const RateMatcher& matcher,
                         std::uint32_t columns) {
   const std::span<const std::uint32_t> sent = matcher.sent_columns();

@@ -11,6 +11,10 @@ LinkOptions resolve_link(const Code& code, LinkOptions options);
 /// For each of the code's columns.
 std::vector<ColumnKind> column_kinds(const Code& code, const RateMatcher& matcher);
 
+/// What is decoded: the code, less the rows (whole block rows of a quasi-cyclic code) that can only send zeros, having
+/// a bit that is not sent and is in no other row. Columns keep their numbers, and unused ones at the end are cut off.
+Code decoding_graph(const Code& code, const RateMatcher& matcher);
+
 /// Needs: resolved options, and a `columns` above every column that the matcher names.
 LinkPlan make_link_plan(const Code& code, const LinkOptions& options, const RateMatcher& matcher,
                         std::uint32_t columns);

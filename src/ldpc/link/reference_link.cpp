@@ -5,6 +5,8 @@
 #include <limits>
 #include <numbers>
 
+#include "ldpc/link/host_link.hpp"
+
 namespace tercet::ldpc {
 namespace {
 
@@ -80,6 +82,35 @@ std::vector<double> through_binary_channel(const LinkPlan& link, const ChannelPo
   return llrs;
 }
 
+class ReferenceLink final : public HostLink {
+ public:
+  ReferenceLink(const Code& code, const LinkPlan& plan) : code_(code), plan_(plan) {}
+
+  void begin(const ChannelPoint& point, FrameRange /*frames*/) override { point_ = point; }
+
+  std::span<const float> llrs(FrameRange frames) override {
+    llrs_.clear();
+    for (std::uint64_t frame = frames.first; frame < frames.first + frames.count; ++frame) {
+      const std::vector<float> one =
+          reference_llrs(plan_, point_, frame, reference_codeword(code_, plan_, point_, frame));
+      llrs_.insert(llrs_.end(), one.begin(), one.end());
+    }
+    return llrs_;
+  }
+
+  std::uint32_t count_bit_errors(std::uint64_t frame, const Decisions& decisions) override {
+    std::vector<std::uint8_t> decided(plan_.column_kinds.size());
+    decisions.copy_to(decided);
+    return ldpc::count_bit_errors(plan_, reference_codeword(code_, plan_, point_, frame), decided);
+  }
+
+ private:
+  const Code& code_;
+  const LinkPlan& plan_;
+  ChannelPoint point_;
+  std::vector<float> llrs_;
+};
+
 }  // namespace
 
 std::array<std::uint32_t, 4> reference_philox(std::array<std::uint32_t, 4> counter, std::array<std::uint32_t, 2> key) {
@@ -136,6 +167,16 @@ std::vector<float> reference_llrs(const LinkPlan& link, const ChannelPoint& poin
     if (link.column_kinds[column] == ColumnKind::known) llrs[column] = std::numeric_limits<float>::infinity();
   }
   return llrs;
+}
+
+std::uint32_t count_bit_errors(const LinkPlan& link, std::span<const std::uint8_t> sent,
+                               std::span<const std::uint8_t> decided) {
+  return static_cast<std::uint32_t>(
+      std::ranges::count_if(link.data_columns, [&](std::uint32_t column) { return sent[column] != decided[column]; }));
+}
+
+std::unique_ptr<HostLink> make_reference_link(const Code& code, const LinkPlan& plan) {
+  return std::make_unique<ReferenceLink>(code, plan);
 }
 
 }  // namespace tercet::ldpc

@@ -21,4 +21,8 @@ std::vector<std::uint8_t> reference_codeword(const Code& code, const LinkPlan& l
 std::vector<float> reference_llrs(const LinkPlan& link, const ChannelPoint& point, std::uint64_t frame,
                                   std::span<const std::uint8_t> bits);
 
+/// On LinkPlan::data_columns.
+std::uint32_t count_bit_errors(const LinkPlan& link, std::span<const std::uint8_t> sent,
+                               std::span<const std::uint8_t> decided);
+
 }  // namespace tercet::ldpc

@@ -1,42 +1,27 @@
 // One frame of a simulation again: the device makes the LLRs and decodes them, so they are the very ones that failed.
 #include <algorithm>
 
-#include "ldpc/decoder/known_answer.hpp"
-#include "ldpc/decoder/reference.hpp"
+#include "ldpc/decoder/array_decoder.hpp"
 #include "ldpc/link/reference_link.hpp"
+#include "ldpc/sim/checks.hpp"
 #include "ldpc/sim/simulator.hpp"
 
 namespace tercet::ldpc {
 namespace {
 
 /// Among the code's rows that the decoder uses.
-std::vector<std::uint32_t> unsatisfied_checks(const Setup& setup, std::span<const std::uint8_t> decisions) {
-  const auto is_decoded = [&](std::uint32_t column) {
-    return column < setup.graph.n() && !setup.graph.column(column).empty();
-  };
+std::vector<std::uint32_t> unsatisfied_checks(const Code& code, const Code& graph,
+                                              std::span<const std::uint8_t> decisions) {
+  const auto is_decoded = [&](std::uint32_t column) { return column < graph.n() && !graph.column(column).empty(); };
   std::vector<std::uint32_t> rows;
-  for (std::uint32_t row = 0; row < setup.code.m(); ++row) {
-    const std::span<const std::uint32_t> columns = setup.code.row(row);
+  for (std::uint32_t row = 0; row < code.m(); ++row) {
+    const std::span<const std::uint32_t> columns = code.row(row);
     if (!std::ranges::all_of(columns, is_decoded)) continue;
     if (std::ranges::count_if(columns, [&](std::uint32_t column) { return decisions[column] != 0; }) % 2 != 0) {
       rows.push_back(row);
     }
   }
   return rows;
-}
-
-DecodedFrame decode_one(FrameEngine& engine, const Arithmetic& arithmetic, std::span<const float> llrs) {
-  DecodedFrame frame;
-  frame.bits.resize(llrs.size());
-  frame.posteriors.resize(llrs.size());
-  std::uint8_t converged = 0;
-  engine.decode(arithmetic, llrs,
-                {.bits = frame.bits,
-                 .posteriors = frame.posteriors,
-                 .iterations = {&frame.iterations, 1},
-                 .converged = {&converged, 1}});
-  frame.converged = converged != 0;
-  return frame;
 }
 
 }  // namespace
@@ -49,26 +34,29 @@ Replay replay(const Code& code, const SimulationOptions& options, std::uint64_t 
   const auto frames = static_cast<double>(options.stop.frames.value_or(kDefaultFrameLimit));
   const Device device = select_devices(execution, forecast(code, options.decoder, frames)).front();
   const Experiment experiment(code, options, device.is_gpu);
-  const Setup& setup = *experiment.setup();
+  const Code& graph = experiment.job()->graph;
+  const LinkPlan& link = experiment.link();
   const Point point = experiment.point(options.points[0]);
-  const FrameEngines engines = make_engines(experiment.setup(), device, 1, 1);
-  FrameEngine& engine = *engines.front();
-  ProvenKernels(device).prove(engine, [&] { check_chain(engine, experiment); });
+  const std::unique_ptr<Trials> trials = std::move(make_trials(experiment, device, 1, 1).front());
+  if (device.backend != Backend::reference) prove_trials(*trials, experiment);
 
   Replay frame;
-  frame.codeword = reference_codeword(code, setup.link, point.channel, index);
-  frame.llrs = engine.receive(point, {.first = index, .count = 1});
-  // Outside a simulation, only the reference decoder lets ties decide 1.
-  DecodedFrame decoded = options.zero_word ? reference_decode(setup, point.arithmetic, frame.llrs, true)
-                                           : decode_one(engine, point.arithmetic, frame.llrs);
-  frame.decisions = std::move(decoded.bits);
-  frame.posteriors = std::move(decoded.posteriors);
-  frame.iterations = decoded.iterations;
-  frame.converged = decoded.converged;
-  frame.bit_errors = count_bit_errors(setup.link, frame.codeword, frame.decisions);
-  frame.unsatisfied_checks = unsatisfied_checks(setup, frame.decisions);
-  for (std::uint32_t column = 0; column < setup.graph.n(); ++column) {
-    const bool takes_part = !setup.graph.column(column).empty() || setup.link.column_kinds[column] == ColumnKind::sent;
+  frame.codeword = reference_codeword(code, link, point.channel, index);
+  frame.llrs = trials->receive(point, {.first = index, .count = 1});
+  frame.decisions.resize(graph.n());
+  frame.posteriors.resize(graph.n());
+  std::uint8_t converged = 0;
+  make_array_decoders(experiment.job(), device, 1, 1)
+      .front()
+      ->decode(point.arithmetic, frame.llrs,
+               {frame.decisions, frame.posteriors, {&frame.iterations, 1}, {&converged, 1}},
+               StopSignal(execution.stop));
+  if (execution.stop.stop_requested()) throw Cancelled();
+  frame.converged = converged != 0;
+  frame.bit_errors = count_bit_errors(link, frame.codeword, frame.decisions);
+  frame.unsatisfied_checks = unsatisfied_checks(code, graph, frame.decisions);
+  for (std::uint32_t column = 0; column < graph.n(); ++column) {
+    const bool takes_part = !graph.column(column).empty() || link.column_kinds[column] == ColumnKind::sent;
     if (takes_part && frame.decisions[column] != frame.codeword[column]) frame.wrong_columns.push_back(column);
   }
   frame.llrs.resize(code.n());

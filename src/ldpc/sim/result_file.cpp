@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ldpc/names.hpp"
+#include "ldpc/options/table.hpp"
 #include "ldpc/sim/result_output.hpp"
 #include "ldpc/sim/results.hpp"
 #include "runtime/files.hpp"
@@ -92,39 +93,35 @@ void read_member(const ResultJson& object, const char* name, std::optional<T>& v
   if (object.contains(name)) read_member(object, name, value.emplace());
 }
 
+SimulationOptions read_condition_options(const ResultJson& json) {
+  SimulationOptions options;
+  for (const OptionRow& row : option_table()) {
+    const std::string name(row.field);
+    const bool applies = row.applies == nullptr || row.applies(options);
+    if (name.empty() || !applies || (row.access.is_optional && !json.contains(name))) continue;
+    const ResultJson& value = member_of(json, name.c_str());
+    std::vector<std::uint64_t> numbers;
+    if (value.is_structured() && !read_value(value, numbers)) {
+      throw InputError(fmt::format("\"{}\" has an impossible value", name));
+    }
+    row.access.set(options, value.is_array()    ? option_text(numbers)
+                            : value.is_string() ? value.get<std::string>()
+                                                : value.dump());
+  }
+  return options;
+}
+
 Conditions read_conditions(const ResultJson& json) {
-  Conditions conditions;
-  DecoderOptions& decoder = conditions.decoder;
+  const SimulationOptions options = read_condition_options(json);
+  Conditions conditions{
+      .decoder = options.decoder, .link = options.link, .axis = options.axis, .zero_word = options.zero_word};
+  const DecoderOptions& decoder = conditions.decoder;
   LinkOptions& link = conditions.link;
-  std::string punctured;
   read_member(json, "code", conditions.code);
   read_member(json, "sha256", conditions.sha256);
   read_member(json, "n", conditions.n);
   read_member(json, "info_bits", conditions.info_bits);
   read_member(json, "sent_bits", conditions.sent_bits);
-  read_member(json, "rule", decoder.rule);
-  read_member(json, "schedule", decoder.schedule);
-  if (decoder.schedule == Schedule::layered) read_member(json, "layer_order", decoder.layer_order);
-  read_member(json, "precision", decoder.precision);
-  read_member(json, "iterations", decoder.iterations);
-  read_member(json, "early_stop", decoder.early_stop);
-  read_member(json, "factor", decoder.factor);
-  read_member(json, "offset", decoder.offset);
-  read_member(json, "clip", decoder.clip);
-  read_member(json, "llr_bits", decoder.llr_bits);
-  read_member(json, "message_bits", decoder.message_bits);
-  read_member(json, "fixed_llr_scale", decoder.llr_scale);
-  read_member(json, "layout", decoder.layout);
-  read_member(json, "modulation", link.modulation);
-  read_member(json, "demapper", link.demapper);
-  read_member(json, "channel", link.channel);
-  if (link.channel == Channel::rayleigh) read_member(json, "fading_block", link.fading_block);
-  read_member(json, "punctured", punctured);
-  read_member(json, "redundancy_versions", link.redundancy_versions);
-  read_member(json, "buffer_bits", link.buffer_bits);
-  read_member(json, "interleave", link.interleave);
-  read_member(json, "axis", conditions.axis);
-  read_member(json, "zero_word", conditions.zero_word);
 
   require_sound(conditions.info_bits >= 1 && conditions.info_bits <= std::min(conditions.n, conditions.sent_bits),
                 "its code's sizes are impossible");
@@ -132,7 +129,7 @@ Conditions read_conditions(const ResultJson& json) {
   require_sound(
       (conditions.axis == Axis::probability) == (link.channel == Channel::bsc || link.channel == Channel::bec),
       "its axis does not fit its channel");
-  link.punctured = parse_ranges(punctured, std::min(conditions.n, kMaxCodeLength));
+  require_sound(link.punctured.empty() || link.punctured.back() < conditions.n, "it punctures a column that it lacks");
   link.info_bits = conditions.info_bits;
   link.sent_bits = conditions.sent_bits / std::max<std::size_t>(link.redundancy_versions.size(), 1);
   return conditions;

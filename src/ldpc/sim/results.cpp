@@ -7,6 +7,7 @@
 #include <set>
 
 #include "ldpc/names.hpp"
+#include "ldpc/options/table.hpp"
 
 namespace tercet::ldpc {
 namespace {
@@ -63,8 +64,6 @@ void merge_point(Results& sum, const PointResult& part) {
 }  // namespace
 
 std::vector<Field> condition_fields(const Conditions& conditions) {
-  const DecoderOptions& decoder = conditions.decoder;
-  const LinkOptions& link = conditions.link;
   std::vector<Field> fields;
   add_field(fields, "code", conditions.code);
   add_field(fields, "sha256", conditions.sha256);
@@ -72,30 +71,10 @@ std::vector<Field> condition_fields(const Conditions& conditions) {
   add_field(fields, "info_bits", conditions.info_bits);
   add_field(fields, "sent_bits", conditions.sent_bits);
   add_field(fields, "rate", conditions.rate());
-  add_field(fields, "rule", decoder.rule);
-  add_field(fields, "schedule", decoder.schedule);
-  add_field(fields, "layer_order", decoder.layer_order, decoder.schedule == Schedule::layered);
-  add_field(fields, "precision", decoder.precision);
-  add_field(fields, "iterations", decoder.iterations);
-  add_field(fields, "early_stop", decoder.early_stop);
-  add_field(fields, "factor", decoder.factor);
-  add_field(fields, "offset", decoder.offset);
-  add_field(fields, "clip", decoder.clip);
-  add_field(fields, "llr_bits", decoder.llr_bits);
-  add_field(fields, "message_bits", decoder.message_bits);
-  add_field(fields, "fixed_llr_scale", decoder.llr_scale);
-  add_field(fields, "layout", decoder.layout);
-  add_field(fields, "modulation", link.modulation);
-  add_field(fields, "demapper", link.demapper);
-  add_field(fields, "channel", link.channel);
-  add_field(fields, "fading_block", link.fading_block, link.channel == Channel::rayleigh);
-  add_field(fields, "punctured", format_ranges(link.punctured));
-  add_field(fields, "redundancy_versions",
-            std::vector<std::uint64_t>(link.redundancy_versions.begin(), link.redundancy_versions.end()));
-  add_field(fields, "buffer_bits", link.buffer_bits);
-  add_field(fields, "interleave", link.interleave);
-  add_field(fields, "axis", conditions.axis);
-  add_field(fields, "zero_word", conditions.zero_word);
+  const SimulationOptions options = options_of(conditions);
+  for (const OptionRow& row : option_table()) {
+    if (!row.field.empty()) fields.push_back({std::string(row.field), row.value_in(options)});
+  }
   return fields;
 }
 

@@ -12,10 +12,14 @@ namespace tercet::ldpc {
 namespace {
 
 constexpr std::uint64_t kMaxFrameLimit = std::uint64_t{1} << 60;
+/// How long after a point's time is up its frames in hand may still end and be counted.
+constexpr double kSecondsOfGrace = 0.5;
 constexpr double kSecondsBetweenSaves = 1;
 constexpr double kSecondsBetweenReports = 0.05;
 
-std::uint64_t frame_limit(const StopRule& stop) { return stop.frames.value_or(kDefaultFrameLimit); }
+std::uint64_t frame_limit(const StopRule& stop) {
+  return stop.frames.value_or(stop.seconds ? kMaxFrameLimit : kDefaultFrameLimit);
+}
 
 Ending ending_of(const PointResult& point, const StopRule& stop) {
   if (stop.errors != 0 && point.frame_errors >= stop.errors) return Ending::errors;
@@ -105,13 +109,12 @@ PointResult Simulator::run(double value, const StopRule& stop) {
       pool_ = std::make_unique<WorkerPool>(
           execution_, simulation_plan(experiment_, results_.seeds[0], expected_frames_, workload_));
     }
-    const Bytes task = pack(experiment_.point(point.value));
     unsaved_ = true;
     save_if_due();  // At once for the first point, so that an unwritable file costs no work.
     try {
       announce(point, stop);
       for (std::optional<std::uint64_t> cut; point.ended_by == Ending::running;) {
-        cut = advance(point, task, cut.value_or(frame_limit(stop)), stop);
+        cut = advance(point, cut.value_or(frame_limit(stop)), stop);
       }
     } catch (...) {
       if (point.ended_by == Ending::running) point.ended_by = Ending::interrupted;
@@ -129,18 +132,26 @@ PointResult Simulator::run(double value, const StopRule& stop) {
   return point;
 }
 
-std::optional<std::uint64_t> Simulator::advance(PointResult& point, const Bytes& task, std::uint64_t end,
-                                                const StopRule& stop) {
+std::optional<std::uint64_t> Simulator::advance(PointResult& point, std::uint64_t end, const StopRule& stop) {
+  const Bytes task = pack(PointTask{.value = point.value,
+                                    .llr_scale = point.llr_scale,
+                                    .seconds = stop.seconds.value_or(INFINITY) - point.seconds + kSecondsOfGrace});
   std::optional<std::uint64_t> cut;
   Stopwatch lap;
   Stopwatch since_report;
   const Outcome outcome = pool_->run(task, {.first = point.frames, .end = end}, [&](const PieceResult& result) {
     auto [part, kernel] = unpack_range(result.bytes, results_.seeds[0]);
-    const std::string kernel_note = fmt::format("{} runs the kernel \"{}\"", result.device, kernel);
-    if (kernels_named_.insert(kernel_note).second) execution_.say(Severity::detail, kernel_note);
     const double seconds = lap.seconds();
     lap.restart();
     point.seconds += seconds;
+    if (part.frames == 0) {
+      if (point.frames == 0) execution_.say(Severity::warning, "the time ran out before the first frames were decoded");
+      point.ended_by = Ending::seconds;
+      unsaved_ = true;
+      return false;
+    }
+    const std::string kernel_note = fmt::format("{} runs the kernel \"{}\"", result.device, kernel);
+    if (kernels_named_.insert(kernel_note).second) execution_.say(Severity::detail, kernel_note);
     const std::uint64_t wanted = stop.errors == 0 ? UINT64_MAX : stop.errors - point.frame_errors;
     if (const std::uint64_t kept = frames_to_keep(part, point.frames, wanted); kept < part.frames) {
       cut = point.frames + kept;

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "ldpc/decoder/setup.hpp"
+#include "ldpc/sim/experiment.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/pool.hpp"
 
@@ -35,7 +35,7 @@ class Simulator {
   PointResult& point_at(double value);
   /// Adds frames up to `end`, or until a limit is reached. If the last error that the point may have falls inside a
   /// worker's range, that range is dropped, and the result is an `end` for the next call that cuts it short.
-  std::optional<std::uint64_t> advance(PointResult& point, const Bytes& task, std::uint64_t end, const StopRule& stop);
+  std::optional<std::uint64_t> advance(PointResult& point, std::uint64_t end, const StopRule& stop);
   void announce(const PointResult& point, const StopRule& stop) const;
   void save_if_due();
   void save();

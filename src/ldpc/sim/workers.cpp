@@ -4,8 +4,10 @@
 #include <numeric>
 
 #include "ldpc/code/serialize.hpp"
-#include "ldpc/decoder/known_answer.hpp"
+#include "ldpc/options/table.hpp"
+#include "ldpc/sim/checks.hpp"
 #include "runtime/clock.hpp"
+#include "runtime/proofs.hpp"
 
 namespace tercet::ldpc {
 namespace {
@@ -19,10 +21,10 @@ struct RangeTotals {
   std::uint64_t bit_errors = 0;
   double bit_errors_squared = 0;
   double seconds = 0;
-  std::optional<double> decoder_seconds;
+  double decoder_seconds = 0;
 };
 
-Bytes pack_range(const Tally& tally, FrameRange frames, double seconds, const std::string& kernel) {
+Bytes pack_range(const Tally& tally, FrameRange frames, double seconds) {
   RangeTotals totals{.frames = frames, .seconds = seconds, .decoder_seconds = tally.decoder_seconds};
   totals.frame_errors = tally.failures.size();
   for (const Failure& failure : tally.failures) {
@@ -32,62 +34,54 @@ Bytes pack_range(const Tally& tally, FrameRange frames, double seconds, const st
   }
   std::vector<Failure> first(std::min(tally.failures.size(), kMaxLoggedFailures));
   std::ranges::partial_sort_copy(tally.failures, first, {}, &Failure::offset, &Failure::offset);
-  return pack(totals, tally.iteration_histogram, first, kernel);
+  return pack(totals, tally.iteration_histogram, first, tally.decoder);
 }
 
 class SimulationWorker final : public Worker {
  public:
-  SimulationWorker(Experiment experiment, std::unique_ptr<FrameEngine> engine, std::shared_ptr<ProvenKernels> proven)
-      : experiment_(std::move(experiment)), engine_(std::move(engine)), proven_(std::move(proven)) {}
+  /// `proofs` is null for the reference.
+  SimulationWorker(Experiment experiment, std::unique_ptr<Trials> trials, std::shared_ptr<Proofs> proofs)
+      : experiment_(std::move(experiment)), trials_(std::move(trials)), proofs_(std::move(proofs)) {}
 
   Grain begin(std::string_view task) override {
-    unpack(task, point_);
-    prove();
-    const BatchSizes sizes = engine_->batch_sizes();
+    unpack(task, task_);
+    point_ = experiment_.point(task_.value, task_.llr_scale);
+    if (proofs_) proofs_->require("link", [&] { prove_trials(*trials_, experiment_); });
+    const BatchSizes sizes = trials_->batch_sizes();
+    since_begin_.restart();
     return {.least = sizes.least, .most = sizes.most};
   }
 
-  Bytes run(PieceRange pieces, const std::stop_token& /*stop*/) override {
+  Bytes run(PieceRange pieces, const std::stop_token& token) override {
     const FrameRange frames{.first = pieces.first, .count = static_cast<std::uint32_t>(pieces.size())};
+    const StopSignal stop(token, task_.seconds - since_begin_.seconds());
     const Stopwatch watch;
-    const Tally tally = engine_->simulate(point_, frames);
-    const double seconds = watch.seconds();
-    prove();  // It may have taken up a kernel that was being built.
+    const Tally tally = trials_->run(point_, frames, stop);
+    if (stop.is_set()) return pack_range({}, {}, 0);
     if (std::reduce(tally.iteration_histogram.begin(), tally.iteration_histogram.end()) != frames.count) {
-      throw DeviceError("the LDPC kernel \"" + engine_->kernel_name() + "\" lost count of its frames");
+      throw DeviceError("the LDPC kernel \"" + tally.decoder + "\" lost count of its frames");
     }
-    return pack_range(tally, frames, seconds, engine_->kernel_name());
+    return pack_range(tally, frames, watch.seconds());
   }
 
  private:
-  void prove() {
-    proven_->prove(*engine_, [&] { check_chain(*engine_, experiment_); });
-  }
-
   Experiment experiment_;
-  std::unique_ptr<FrameEngine> engine_;
-  std::shared_ptr<ProvenKernels> proven_;
+  std::unique_ptr<Trials> trials_;
+  std::shared_ptr<Proofs> proofs_;
+  PointTask task_;
   Point point_;
+  Stopwatch since_begin_;
 };
 
 WorkerFactory simulation_factory(const Experiment& experiment, double expected_frames) {
   return [experiment, expected_frames](const Device& device, int threads) {
-    const auto proven = std::make_shared<ProvenKernels>(device);
+    const auto proofs = device.backend == Backend::reference ? nullptr : std::make_shared<Proofs>();
     Workers workers;
-    for (auto& engine : make_engines(experiment.setup(), device, threads, expected_frames)) {
-      workers.push_back(std::make_unique<SimulationWorker>(experiment, std::move(engine), proven));
+    for (auto& trials : make_trials(experiment, device, threads, expected_frames)) {
+      workers.push_back(std::make_unique<SimulationWorker>(experiment, std::move(trials), proofs));
     }
     return workers;
   };
-}
-
-/// Calls `action` with all that an Experiment reads of the options, so that packing and unpacking cannot disagree.
-template <class Action>
-auto with_shared_options(SimulationOptions& options, const Action& action) {
-  LinkOptions& link = options.link;
-  return action(options.decoder, options.axis, options.seed, options.zero_word, link.modulation, link.demapper,
-                link.channel, link.fading_block, link.info_bits, link.sent_bits, link.punctured,
-                link.redundancy_versions, link.buffer_bits, link.interleave);
 }
 
 }  // namespace
@@ -95,16 +89,9 @@ auto with_shared_options(SimulationOptions& options, const Action& action) {
 PoolPlan simulation_plan(const Experiment& experiment, std::uint64_t seed, double expected_frames,
                          const Workload& workload) {
   const auto setup = [experiment, seed, expected_frames] {
-    const Conditions& conditions = experiment.conditions();
-    SimulationOptions options;
-    options.decoder = conditions.decoder;
-    options.link = conditions.link;
-    options.axis = conditions.axis;
+    SimulationOptions options = options_of(experiment.conditions());
     options.seed = seed;
-    options.zero_word = conditions.zero_word;
-    return with_shared_options(options, [&](const auto&... values) {
-      return pack(serialize_code(experiment.setup()->code), expected_frames, values...);
-    });
+    return pack(serialize_code(experiment.code()), expected_frames, pack_options(options));
   };
   return {.make_workers = simulation_factory(experiment, expected_frames),
           .workload = workload,
@@ -115,9 +102,9 @@ RemoteKind simulation_kind() {
   return {.kind = kSimulationKind, .make_factory = [](std::string_view setup) {
             std::string code;
             double expected_frames = 0;
-            SimulationOptions options;
-            with_shared_options(options, [&](auto&... values) { unpack(setup, code, expected_frames, values...); });
-            return simulation_factory(Experiment(deserialize_code(code), options), expected_frames);
+            std::string options;
+            unpack(setup, code, expected_frames, options);
+            return simulation_factory(Experiment(deserialize_code(code), unpack_options(options)), expected_frames);
           }};
 }
 

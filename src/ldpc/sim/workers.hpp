@@ -1,10 +1,17 @@
-// A simulation's side of a pool. A task is a Point, and piece i is its frame i.
+// A simulation's side of a pool. A task is a packed PointTask, and piece i is its frame i.
 #pragma once
 
-#include "ldpc/decoder/setup.hpp"
+#include "ldpc/sim/experiment.hpp"
 #include "runtime/pool.hpp"
 
 namespace tercet::ldpc {
+
+struct PointTask {
+  double value = 0;
+  std::optional<double> llr_scale;
+  /// A range that is still running after this time is given up, and reported with no frames.
+  double seconds = 0;
+};
 
 /// `expected_frames` is a forecast for the whole job.
 PoolPlan simulation_plan(const Experiment& experiment, std::uint64_t seed, double expected_frames,

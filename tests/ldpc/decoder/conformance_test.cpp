@@ -1,4 +1,4 @@
-// Holds every back end to the contract of backend.hpp and link_plan.hpp.
+// Holds every back end to the contract of job.hpp and link_plan.hpp.
 #include <map>
 #include <random>
 
@@ -34,16 +34,16 @@ class Conformance : public testing::BackendTest {
     SCOPED_TRACE(code.name() + ", " + describe(options.decoder));
     const Experiment experiment(code, options);
     const Point point = experiment.point(options.points[0]);
-    const std::size_t n = experiment.setup()->graph.n();
-    const auto oracle = engine_on(experiment, reference_device());
+    const std::size_t n = experiment.job()->graph.n();
+    const auto oracle = stages_on(experiment, reference_device());
     const std::vector<float> llrs = oracle->receive(point, {0, frames});
     Decoded expected(frames, n);
     Decoded made(frames, n);
     oracle->decode(point.arithmetic, llrs, expected.output());
-    engine_on(experiment, device())->decode(point.arithmetic, llrs, made.output());
+    stages_on(experiment, device())->decode(point.arithmetic, llrs, made.output());
 
     const DecoderOptions& decoder = options.decoder;
-    const bool is_spa = decoder.rule == Rule::spa;
+    const bool is_spa = !is_min_sum(decoder.rule);
     std::uint32_t unlike_frames = 0;
     for (std::size_t frame = 0; frame < frames; ++frame) {
       bool alike =
@@ -65,14 +65,14 @@ class Conformance : public testing::BackendTest {
     SCOPED_TRACE(code.name() + ", " + describe(options.decoder) + ", " + name_of(options.link.modulation) + " on " +
                  name_of(options.link.channel));
     const Experiment experiment(code, options);
-    const auto& setup = *experiment.setup();
+    const DecoderJob& job = *experiment.job();
     const Point point = experiment.point(options.points[0]);
-    const std::size_t n = setup.graph.n();
-    const auto engine = engine_on(experiment, device());
+    const std::size_t n = job.graph.n();
+    const auto engine = stages_on(experiment, device());
     frames.count = std::min(frames.count, engine->batch_sizes().most);
 
     const std::vector<float> llrs = engine->receive(point, frames);
-    const std::vector<float> expected_llrs = engine_on(experiment, reference_device())->receive(point, frames);
+    const std::vector<float> expected_llrs = stages_on(experiment, reference_device())->receive(point, frames);
     ASSERT_EQ(llrs.size(), expected_llrs.size());
     for (std::size_t at = 0; at < llrs.size(); ++at) {
       if (llrs[at] == expected_llrs[at]) continue;
@@ -88,11 +88,10 @@ class Conformance : public testing::BackendTest {
                          .posteriors = {},
                          .iterations = decoded.iterations[offset],
                          .converged = decoded.converged[offset] != 0};
-      if (options.zero_word)
-        frame = reference_decode(setup, point.arithmetic, std::span(llrs).subspan(offset * n, n), true);
+      if (options.zero_word) frame = reference_decode(job, point.arithmetic, std::span(llrs).subspan(offset * n, n));
       ++histogram.at(frame.iterations);
-      const auto sent = reference_codeword(code, setup.link, point.channel, frames.first + offset);
-      const std::uint32_t errors = count_bit_errors(setup.link, sent, frame.bits);
+      const auto sent = reference_codeword(code, experiment.link(), point.channel, frames.first + offset);
+      const std::uint32_t errors = count_bit_errors(experiment.link(), sent, frame.bits);
       if (errors != 0) expected_failures[offset] = {errors, frame.converged};
     }
 
@@ -144,6 +143,14 @@ TEST_P(Conformance, SaturationAndNarrowWidthsAreExact) {
       decoder.factor.reset();
       expect_same_decoding(code, run_of(decoder, 3, 1), 3);
     }
+  }
+}
+
+TEST_P(Conformance, EachFrameGetsTheFactorOrOffsetOfItsOwnIteration) {
+  for (DecoderOptions decoder : every_decoder(7)) {
+    if (decoder.rule != Rule::nms && decoder.rule != Rule::oms) continue;
+    (decoder.rule == Rule::nms ? decoder.factors : decoder.offsets) = {0.5, 1, 0.625, 0.875};
+    expect_same_decoding(Code::standard("ccsds-tc-128-1/2"), run_of(decoder, 3, 1), 81);
   }
 }
 
@@ -202,7 +209,7 @@ TEST_P(Conformance, FixedIterationsAndTheZeroWord) {
   options.decoder.early_stop = false;
   expect_same_chain(awkward_code(), options, {0, 70});
   const Experiment experiment(code, options);
-  EXPECT_GT(engine_on(experiment, device())->time_decoder(experiment.point(1), {0, 8}), 0);
+  EXPECT_GT(stages_on(experiment, device())->trials().time_decoder(experiment.point(1), {0, 8}), 0);
 }
 
 // The codes of the benchmark, for which back ends have kernels of their own.

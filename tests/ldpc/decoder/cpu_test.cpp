@@ -7,7 +7,7 @@
 #include <random>
 
 #include "ldpc/decoder/cpu/lanes.hpp"
-#include "ldpc/decoder/setup.hpp"
+#include "ldpc/helpers.hpp"
 #include "runtime/simd.hpp"
 #include "support/backends.hpp"
 
@@ -119,10 +119,10 @@ TEST_P(LdpcCpu, AFrameInARefilledLaneEndsAsItDoesAlone) {
     options.decoder.iterations = 12;
     const Experiment experiment(code, options);
     const Point point = experiment.point(2.5);
-    const auto engine = std::move(make_cpu_engines(experiment.setup(), 1).front());
+    const auto engine = helpers::stages_on(experiment, device());
 
     const FrameRange frames{(std::uint64_t{1} << 32U) - 101, 150};
-    Tally alone{std::vector<std::uint64_t>(13), {}, {}};
+    Tally alone{std::vector<std::uint64_t>(13)};
     for (std::uint32_t offset = 0; offset < frames.count; ++offset) {
       const Tally one = engine->simulate(point, {frames.first + offset, 1});
       std::ranges::transform(alone.iteration_histogram, one.iteration_histogram, alone.iteration_histogram.begin(),
@@ -145,7 +145,7 @@ TEST_P(LdpcCpu, GivesTheBitsOfThePortableTarget) {
     const Point point = experiment.point(3);
     const auto run = [&](SimdTarget chosen) {
       force_simd_target(chosen);
-      const auto engine = std::move(make_cpu_engines(experiment.setup(), 1).front());
+      const auto engine = helpers::stages_on(experiment, device());
       const std::vector<float> llrs = engine->receive(point, {59, 20});
       std::vector<float> posteriors(llrs.size());
       engine->decode(point.arithmetic, llrs, {.posteriors = posteriors});
@@ -158,12 +158,12 @@ TEST_P(LdpcCpu, GivesTheBitsOfThePortableTarget) {
 
 TEST_P(LdpcCpu, ALongCodeOnManyThreadsStaysUnderAGibibyte) {
   const Experiment experiment(Code::standard("dvbs2-64800-3/5"), {.decoder = {.rule = Rule::scms}});
-  const LaneGraph graph(*experiment.setup());
-  const LaneLayout layout = lane_layout(graph, experiment.setup()->options, SIZE_MAX);
-  const std::size_t engines = make_cpu_engines(experiment.setup(), kMaxThreads).size();
+  const LaneGraph graph(*experiment.job());
+  const LaneLayout layout = lane_layout(graph, experiment.job()->options, SIZE_MAX);
+  const std::size_t engines = make_trials(experiment, device(), kMaxThreads, 1).size();
   EXPECT_GE(engines, 8U);
   EXPECT_LT(engines * (layout.decoder_bytes + layout.group_bytes), 1U << 30U);
-  EXPECT_EQ(lane_layout(graph, experiment.setup()->options, 1).target, simd_name(SimdTarget::portable));
+  EXPECT_EQ(lane_layout(graph, experiment.job()->options, 1).target, simd_name(SimdTarget::portable));
 }
 
 }  // namespace

@@ -3,10 +3,11 @@
 #include <numeric>
 #include <random>
 
-#include "ldpc/decoder/known_answer.hpp"
+#include "ldpc/decoder/proof.hpp"
 #include "ldpc/decoder/reference.hpp"
 #include "ldpc/helpers.hpp"
 #include "ldpc/names.hpp"
+#include "ldpc/sim/checks.hpp"
 
 namespace tercet::ldpc::helpers {
 namespace {
@@ -42,6 +43,20 @@ TEST_P(BatchDecoder, OneCheckGivesTheTextbookMessages) {
   EXPECT_THAT(posteriors(Rule::spa, Precision::f32),
               Pointwise(FloatNear(2e-3F),
                         {2 + message(-1, 3, 1), -1 + message(2, 3, 1), 3 + message(2, -1, 1), 1 + message(2, -1, 3)}));
+}
+
+TEST_P(BatchDecoder, TheLastFactorOrOffsetHoldsForFurtherIterations) {
+  const auto first_posterior = [&](DecoderOptions options, int iterations) {
+    options.iterations = iterations;
+    options.early_stop = false;
+    return decode_all(single_check(2), options, execution(), {1, -4}).posteriors[0];
+  };
+  DecoderOptions options{.rule = Rule::nms, .factors = {0.25, 0.5, 1}};
+  EXPECT_EQ(first_posterior(options, 3), -3);
+  options.factors = {1, 0.5};
+  EXPECT_EQ(first_posterior(options, 5), -1);
+  EXPECT_EQ(first_posterior({.rule = Rule::oms, .offsets = {0, 1.5}}, 2), -1.5);
+  EXPECT_THAT(message_of<UsageError>([&] { first_posterior(options, 1); }), HasSubstr("2 factors for 1 iterations"));
 }
 
 TEST_P(BatchDecoder, FixedPointRoundsTiesToOddAndLosesNothingToSaturation) {
@@ -141,7 +156,7 @@ TEST(DecoderChoices, EachCombinationRunsOrSaysWhatWould) {
   for (const auto& [rule_name, rule] : named_values<Rule>()) {
     for (const auto& [precision_name, precision] : named_values<Precision>()) {
       const DecoderOptions options = decoder_of(rule, Schedule::layered, precision, 5);
-      if (rule == Rule::spa && (precision == Precision::f16 || precision == Precision::i8)) {
+      if (!is_min_sum(rule) && (precision == Precision::f16 || precision == Precision::i8)) {
         EXPECT_THAT(message_of<UsageError>([&] { Decoder(code, options); }), HasSubstr("use precision f32"));
         continue;
       }
@@ -179,21 +194,55 @@ TEST(ReferenceDecoder, RoundsToHalfPrecision) {
   EXPECT_EQ(nearest_half(0x1p-25), 0);
 }
 
-/// The reference, with one fault.
-class FaultyEngine final : public FrameEngine {
+std::vector<Experiment> proved_experiments() {
+  std::vector<Experiment> experiments;
+  for (const Code& code : {Code::standard("wifi-648-1/2"), Code::standard("nr-bg2-z64"), single_check(2)}) {
+    for (const DecoderOptions& decoder : {fixed_nms(6), float_spa(1), float_spa(50)}) {
+      experiments.emplace_back(code, run_of(decoder, 0, 1));
+    }
+  }
+  return experiments;
+}
+
+TEST(Proof, ADecoderCannotPassWithAFault) {
+  using Fault = std::function<void(Arithmetic&, const DecodeOutput&)>;
+  const std::vector<Fault> faults{
+      [](Arithmetic& arithmetic, const DecodeOutput&) { arithmetic.message_limit = 0; },
+      [](Arithmetic&, const DecodeOutput& output) { std::ranges::fill(output.bits, 0); },
+      [](Arithmetic&, const DecodeOutput& output) { std::ranges::fill(output.iterations, 0); },
+      [](Arithmetic&, const DecodeOutput& output) { std::ranges::fill(output.converged, 0); },
+  };
+  for (const Experiment& experiment : proved_experiments()) {
+    const auto stages = stages_on(experiment, cpu_device());
+    const auto prove = [&](const DecodeCall& decode) {
+      prove_decoder(*experiment.job(), make_arithmetic(experiment.conditions().decoder), "faulty", true, decode);
+    };
+    prove([&](const auto&... arguments) { stages->decode(arguments...); });
+    EXPECT_THROW(prove([](const auto&...) {}), DeviceError);
+    for (const Fault& fault : faults) {
+      const auto decode = [&](Arithmetic arithmetic, std::span<const float> llrs, const DecodeOutput& output) {
+        fault(arithmetic, output);
+        stages->decode(arithmetic, llrs, output);
+        fault(arithmetic, output);
+      };
+      EXPECT_THROW(prove(decode), DeviceError) << experiment.code().name() << " " << &fault - faults.data();
+    }
+  }
+}
+
+/// The CPU's trial loop, with one fault.
+class FaultyTrials final : public Trials {
  public:
-  enum class Fault : std::uint8_t { none, channel, decoder };
-  FaultyEngine(const Experiment& experiment, Fault fault)
-      : sound_(engine_on(experiment, reference_device())), fault_(fault) {}
+  enum class Fault : std::uint8_t { none, channel, counter };
+  FaultyTrials(const Experiment& experiment, Fault fault)
+      : sound_(stages_on(experiment, cpu_device())), fault_(fault) {}
 
   [[nodiscard]] BatchSizes batch_sizes() const override { return sound_->batch_sizes(); }
-  [[nodiscard]] std::string kernel_name() const override { return "faulty"; }
-  double time_decoder(const Point& point, FrameRange frames) override { return sound_->time_decoder(point, frames); }
-  void decode(const Arithmetic& arithmetic, std::span<const float> llrs, const DecodeOutput& output) override {
-    sound_->decode(with_fault(arithmetic), llrs, output);
-  }
-  Tally simulate(const Point& point, FrameRange frames) override {
-    return sound_->simulate({point.channel, with_fault(point.arithmetic)}, frames);
+  double time_decoder(const Point& /*point*/, FrameRange /*frames*/) override { return 0; }
+  Tally run(const Point& point, FrameRange frames, const StopSignal& /*stop*/) override {
+    Tally tally = sound_->simulate(point, frames);
+    if (fault_ == Fault::counter) tally.failures.clear();
+    return tally;
   }
   std::vector<float> receive(const Point& point, FrameRange frames) override {
     if (fault_ == Fault::channel) frames.first &= 0xFFFFFFFF;
@@ -201,27 +250,18 @@ class FaultyEngine final : public FrameEngine {
   }
 
  private:
-  [[nodiscard]] Arithmetic with_fault(Arithmetic arithmetic) const {
-    if (fault_ == Fault::decoder) arithmetic.message_limit = 0;
-    return arithmetic;
-  }
-
-  std::unique_ptr<FrameEngine> sound_;
+  std::unique_ptr<Stages> sound_;
   Fault fault_;
 };
 
-TEST(KnownAnswer, CatchesAFaultyChannelOrDecoder) {
-  for (const char* name : {"wifi-648-1/2", "nr-bg2-z16"}) {
-    const Experiment experiment(Code::standard(name), run_of(fixed_nms(6), 0, 1));
-    const Arithmetic arithmetic = make_arithmetic(experiment.conditions().decoder);
-    FaultyEngine sound(experiment, FaultyEngine::Fault::none);
-    FaultyEngine bad_channel(experiment, FaultyEngine::Fault::channel);
-    FaultyEngine bad_decoder(experiment, FaultyEngine::Fault::decoder);
-    check_chain(sound, experiment);
-    check_decoder(sound, *experiment.setup(), arithmetic);
-    EXPECT_THROW(check_chain(bad_channel, experiment), DeviceError) << name;
-    EXPECT_THROW(check_chain(bad_decoder, experiment), DeviceError) << name;
-    EXPECT_THROW(check_decoder(bad_decoder, *experiment.setup(), arithmetic), DeviceError) << name;
+TEST(Proof, AFaultyChannelOrAStuckCounterCannotPass) {
+  for (const Experiment& experiment : proved_experiments()) {
+    FaultyTrials sound(experiment, FaultyTrials::Fault::none);
+    prove_trials(sound, experiment);
+    for (const auto fault : {FaultyTrials::Fault::channel, FaultyTrials::Fault::counter}) {
+      FaultyTrials faulty(experiment, fault);
+      EXPECT_THROW(prove_trials(faulty, experiment), DeviceError) << experiment.code().name();
+    }
   }
 }
 

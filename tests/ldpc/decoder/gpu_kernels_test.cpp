@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "ldpc/decoder/gpu/engine.hpp"
+#include "ldpc/decoder/device_decoder.hpp"
 #include "ldpc/helpers.hpp"
 #include "runtime/clock.hpp"
 #include "tercet/ldpc/matrices.hpp"
@@ -12,10 +12,9 @@ namespace tercet::ldpc {
 namespace {
 
 using namespace helpers;  // NOLINT(google-build-using-namespace)
-using gpu::KernelChoice;
 using ::testing::StartsWith;
 
-constexpr gpu::Hardware kHopper{.max_group_size = 1024, .shared_bytes = 227 * 1024};
+constexpr gpu::Hardware kHopper{.max_group_size = 1024, .shared_bytes = 227 * 1024, .multiprocessors = 132};
 
 SimulationOptions grouped_run(Rule rule, Schedule schedule, Precision precision, double ebn0_db) {
   DecoderOptions decoder = decoder_of(rule, schedule, precision, 8);
@@ -34,39 +33,37 @@ auto sorted_counts(const Tally& tally) {
 class SpecialisedKernel : public tercet::testing::BackendTest {
  protected:
   /// Soft output takes a build of its own in the circulant kernel, so it is asked for only where that is the point.
-  void expect_same(const Code& code, const SimulationOptions& options, std::string_view kernel, std::uint32_t frames,
+  void expect_same(const Code& code, const SimulationOptions& options, const std::string& kernel, std::uint32_t frames,
                    bool soft = false) {
     const Experiment experiment(code, options, true);
     SCOPED_TRACE(fmt::format("{}, {}", code.name(), describe(experiment.conditions().decoder)));
     Gpu& gpu = open_gpu(device());
     if (!gpu.traits().can_specialise) GTEST_SKIP() << "no run-time compiler";
-    // Such as NVIDIA's OpenCL, whose 48 KiB of shared memory hold no long frame.
-    if (!gpu::specialised_plan(*experiment.setup(), gpu::hardware_of(gpu), soft) &&
+    const std::string kind = kernel.substr(0, kernel.find(','));
+    if (gpu::device_offers(*experiment.job(), gpu::hardware_of(device(), gpu.traits()), soft, kind).empty() &&
         gpu.traits().max_shared_bytes < kHopper.shared_bytes && code.n() > 4000) {
-      return;
+      GTEST_SKIP() << "the device's shared memory holds no frame of " << code.name();
     }
-    const FrameEngines general = gpu::make_engines(experiment.setup(), device(), 1, KernelChoice::general);
-    const FrameEngines special = gpu::make_engines(experiment.setup(), device(), 1, KernelChoice::specialised);
+    const auto general = stages_on(experiment, device(), "general");
+    const auto special = stages_on(experiment, device(), kind);
 
     // On a GPU, enough frames that slots are refilled.
-    const FrameRange range{77, frames + (device().is_gpu && !soft ? 2 * special[0]->batch_sizes().least : 0)};
+    const FrameRange range{77, frames + (device().is_gpu && !soft ? 2 * special->batch_sizes().least : 0)};
     const Point point = experiment.point(options.points[0]);
-    const std::vector<float> llrs = general[0]->receive(point, {range.first, frames});
-    const auto decode = [&](FrameEngine& engine) {
-      Decoded decoded(frames, experiment.setup()->graph.n());
+    const std::vector<float> llrs = general->receive(point, {range.first, frames});
+    const auto decode = [&](Stages& stages, const std::string& name) {
+      Decoded decoded(frames, experiment.job()->graph.n());
       if (!soft) decoded.posteriors.clear();
-      engine.decode(point.arithmetic, llrs, decoded.output());
+      EXPECT_THAT(stages.decode(point.arithmetic, llrs, decoded.output()), StartsWith(name));
       return decoded;
     };
-    const Decoded expected = decode(*general[0]);
-    const Decoded decoded = decode(*special[0]);
-    EXPECT_EQ(general[0]->kernel_name(), "general");
-    EXPECT_THAT(special[0]->kernel_name(), StartsWith(std::string(kernel)));
+    const Decoded expected = decode(*general, "general");
+    const Decoded decoded = decode(*special, kernel);
     EXPECT_EQ(decoded.iterations, expected.iterations);
     EXPECT_EQ(decoded.converged, expected.converged);
     EXPECT_TRUE(decoded.bits == expected.bits);
     EXPECT_TRUE(decoded.posteriors == expected.posteriors);
-    EXPECT_TRUE(sorted_counts(special[0]->simulate(point, range)) == sorted_counts(general[0]->simulate(point, range)));
+    EXPECT_TRUE(sorted_counts(special->simulate(point, range)) == sorted_counts(general->simulate(point, range)));
   }
 };
 TERCET_TEST_BACKENDS(SpecialisedKernel, gpu_backends);
@@ -95,6 +92,12 @@ Code small_circulant_code() {
 
 TEST_P(SpecialisedKernel, SmallCirculantCodeInHalves) {
   expect_same(small_circulant_code(), grouped_run(Rule::nms, Schedule::layered, Precision::f16, 2), "circulant, 2", 41);
+}
+
+TEST_P(SpecialisedKernel, SmallCirculantCodeWithAFactorForEachIteration) {
+  SimulationOptions options = grouped_run(Rule::nms, Schedule::layered, Precision::f16, 2);
+  options.decoder.factors = {0.5, 1, 0.625};
+  expect_same(small_circulant_code(), options, "circulant, 2", 41);
 }
 
 TEST_P(SpecialisedKernel, SmallFloodingSumProduct) {
@@ -176,15 +179,14 @@ TEST_P(SpecialisedKernel, TakesOverInTheBackgroundOnlyInALongJob) {
   const Code code = make_regular(600, 3, 6, std::random_device()());
   const Experiment experiment(code, run_of(float_spa(10), 2, 1), true);
   const Point point = experiment.point(2);
-  const FrameEngines brief = gpu::make_engines(experiment.setup(), device(), 500, KernelChoice::automatic);
-  const auto expected = sorted_counts(brief[0]->simulate(point, {0, 500}));
-  EXPECT_EQ(brief[0]->kernel_name(), "general");
+  const Tally brief = stages_on(experiment, device(), "", 500)->simulate(point, {0, 500});
+  EXPECT_THAT(brief.decoder, ::testing::Not(StartsWith("gather")));
 
-  const FrameEngines lasting = gpu::make_engines(experiment.setup(), device(), 1e12, KernelChoice::automatic);
+  const auto lasting = stages_on(experiment, device(), "", 1e12);
   const Stopwatch watch;
-  for (bool done = false; !done;) {
-    done = lasting[0]->kernel_name() == "gather";
-    ASSERT_TRUE(sorted_counts(lasting[0]->simulate(point, {0, 500})) == expected);
+  for (Tally tally; tally.decoder != "gather";) {
+    tally = lasting->simulate(point, {0, 500});
+    ASSERT_TRUE(sorted_counts(tally) == sorted_counts(brief));
     ASSERT_LT(watch.seconds(), 120);
   }
 }
@@ -197,7 +199,7 @@ TEST_P(DeviceMemory, DecodesInPlaceAndFindsANan) {
   constexpr std::uint32_t kFrames = 100;
   const Code code = Code::standard("wifi-648-1/2");
   const Experiment experiment(code, run_of(float_spa(10), 2, 1), true);
-  std::vector<float> llrs = engine_on(experiment, device())->receive(experiment.point(2), {0, kFrames});
+  std::vector<float> llrs = stages_on(experiment, device())->receive(experiment.point(2), {0, kFrames});
   const Decoded expected = decode_all(code, float_spa(10), execution(), llrs);
 
   Gpu& gpu = open_gpu(device());
@@ -226,18 +228,11 @@ TEST(GpuPlans, EveryStandardFamilyWithSingleCirculantsHasSpecialisedKernels) {
   for (const char* name : {"wifi-648-1/2", "wifi-1944-5/6", "wimax-576-2/3a", "nr-bg1-z18", "nr-bg1-z384", "nr-bg2-z52",
                            "dvbs2-64800-1/4", "dvbs2-64800-9/10", "dvbs2x-32400-1/5"}) {
     const auto options = grouped_run(Rule::nms, Schedule::layered, Precision::f16, 2);
-    const auto plan = gpu::specialised_plan(*Experiment(Code::standard(name), options, true).setup(), kHopper, false);
-    ASSERT_TRUE(plan) << name;
-    EXPECT_LE(plan->shared_bytes, kHopper.shared_bytes_each(plan->groups)) << name;
-    EXPECT_LE(plan->group_frames, 32) << name;
+    const Experiment experiment(Code::standard(name), options, true);
+    EXPECT_THAT(gpu::device_offers(*experiment.job(), kHopper, false).at(0).name,
+                StartsWith(name[0] == 'd' ? "dvb" : "circulant"))
+        << name;
   }
-}
-
-TEST(GpuPlans, DvbInNaturalOrderTakesAFrameToAThread) {
-  const Experiment experiment(Code::standard("dvbs2-16200-8/9"), run_of(fixed_nms(8), 4, 1), true);
-  EXPECT_FALSE(gpu::specialised_plan(*experiment.setup(), kHopper, false));
-  const gpu::Plan plan = gpu::general_plan(*experiment.setup(), kHopper);
-  EXPECT_EQ(plan.group_frames, plan.group_size);
 }
 
 }  // namespace

@@ -7,8 +7,8 @@
 #include <random>
 
 #include "ldpc/code/gpu_encoder.hpp"
-#include "ldpc/decoder/layouts/layout_engine.hpp"
-#include "ldpc/decoder/setup.hpp"
+#include "ldpc/decoder/device_decoder.hpp"
+#include "ldpc/helpers.hpp"
 #include "support/backends.hpp"
 #include "tercet/ldpc/matrices.hpp"
 
@@ -21,23 +21,23 @@ class PaperLayouts : public tercet::testing::BackendTest {
   void expect_like_reference(const Code& code, SimulationOptions options, double value, FrameRange frames) {
     const Experiment plain(code, options);
     const Point point = plain.point(value);
-    const auto reference = make_reference_engines(plain.setup(), 1);
-    const auto llrs = reference[0]->receive(point, frames);
-    const Decoded wanted = decode(*reference[0], point, llrs, frames);
-    const Tally wanted_tally = reference[0]->simulate(point, frames);
+    const auto reference = helpers::stages_on(plain, reference_device());
+    const auto llrs = reference->receive(point, frames);
+    const Decoded wanted = decode(*reference, point, llrs, frames);
+    const Tally wanted_tally = reference->simulate(point, frames);
     EXPECT_FALSE(wanted_tally.failures.empty());
     EXPECT_LT(wanted_tally.failures.size(), frames.count);
 
     for (const Layout layout : {Layout::node, Layout::edge}) {
       options.decoder.layout = layout;
-      const auto engines = make_engines(Experiment(code, options).setup(), device(), 1, frames.count);
-      EXPECT_THAT(engines[0]->kernel_name(), ::testing::HasSubstr(layout == Layout::node ? "per node" : "per edge"));
-      expect_close(engines[0]->receive(point, frames), llrs);
-      const Decoded got = decode(*engines[0], point, llrs, frames);
+      const auto stages = helpers::stages_on(Experiment(code, options), device());
+      expect_close(stages->receive(point, frames), llrs);
+      const Decoded got = decode(*stages, point, llrs, frames);
       expect_close(got.posteriors, wanted.posteriors);
       EXPECT_EQ(got.iterations, wanted.iterations);
       EXPECT_EQ(got.converged, wanted.converged);
-      const Tally tally = engines[0]->simulate(point, frames);
+      const Tally tally = stages->simulate(point, frames);
+      EXPECT_THAT(tally.decoder, ::testing::StartsWith(name_of(layout)));
       EXPECT_EQ(tally.iteration_histogram, wanted_tally.iteration_histogram);
       EXPECT_EQ(errors_by_frame(tally), errors_by_frame(wanted_tally));
     }
@@ -50,9 +50,10 @@ class PaperLayouts : public tercet::testing::BackendTest {
     std::vector<std::uint8_t> converged;
   };
 
-  static Decoded decode(FrameEngine& engine, const Point& point, const std::vector<float>& llrs, FrameRange frames) {
+  static Decoded decode(helpers::Stages& stages, const Point& point, const std::vector<float>& llrs,
+                        FrameRange frames) {
     Decoded out{llrs, std::vector<std::uint32_t>(frames.count), std::vector<std::uint8_t>(frames.count)};
-    engine.decode(point.arithmetic, llrs, {{}, out.posteriors, out.iterations, out.converged});
+    stages.decode(point.arithmetic, llrs, {{}, out.posteriors, out.iterations, out.converged});
     return out;
   }
 
@@ -126,7 +127,7 @@ TEST_P(PaperLayoutsSmall, TheEncoderKernelsEqualTheHost) {
 
 TEST(PaperGrid, HoldsAsManyWholeNodesAsFit) {
   const auto shape = [](std::uint32_t nodes, std::uint32_t degree) {
-    const Grid grid = paper_grid(nodes, degree, 256);
+    const Grid grid = gpu::paper_grid(nodes, degree, 256);
     return std::array{grid.group_size, grid.group_size_y, grid.groups};
   };
   EXPECT_THAT(shape(1008, 3), ::testing::ElementsAre(3, 85, 12));

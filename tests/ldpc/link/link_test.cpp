@@ -107,13 +107,13 @@ class Uncoded : public testing::BackendTest {
     const Experiment experiment(code_, options);
     const Point point = experiment.point(point_value);
     const std::uint32_t frames = testing::full_run() ? 2048 : 32;
-    const auto engine = engine_on(experiment, device());
+    const auto engine = stages_on(experiment, device());
     Measured measured;
     for (std::uint32_t first = 0; first < frames; first += 32) {
       const std::vector<float> llrs = engine->receive(point, {first, 32});
       const float* llr = llrs.data();
       for (std::uint32_t frame = first; frame < first + 32; ++frame) {
-        for (const std::uint8_t bit : reference_codeword(code_, experiment.setup()->link, point.channel, frame)) {
+        for (const std::uint8_t bit : reference_codeword(code_, experiment.link(), point.channel, frame)) {
           measured.ber += *llr == 0 ? 0.5 : static_cast<double>((*llr < 0) != (bit == 1));
           measured.mean_error_probability += 1 / (1 + std::exp(std::abs(*llr++)));
           ++measured.bits;
@@ -173,7 +173,7 @@ TEST(Fading, ABlockOfSymbolsSharesOneGain) {
   LinkOptions link = link_of(Modulation::qpsk, Channel::rayleigh);
   link.fading_block = 8;
   const Experiment experiment(Code::standard("ccsds-tc-128-1/2"), run_of(float_spa(1), 90, 1, link));
-  const std::vector<float> llrs = engine_on(experiment, reference_device())->receive(experiment.point(90), {0, 1});
+  const std::vector<float> llrs = stages_on(experiment, reference_device())->receive(experiment.point(90), {0, 1});
   for (std::size_t bit = 1; bit < llrs.size(); ++bit) {
     EXPECT_EQ(std::abs(std::abs(llrs[bit] / llrs[bit - 1]) - 1) < 2e-3, bit % 16 != 0) << bit;
   }

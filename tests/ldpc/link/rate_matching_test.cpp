@@ -103,8 +103,8 @@ TEST(NrRateMatching, RowsAreDroppedUpToTheMotherRateAndNoFurther) {
   for (const auto& [sent_bits, block_rows] :
        {std::pair{9600U, 5U}, {24960, 45}, {24961, 46}, {25344, 46}, {25345, 46}}) {
     const Experiment experiment(code, run_of(float_spa(1), 0, 1, sized_link(8448, sent_bits)));
-    EXPECT_EQ(experiment.setup()->graph.m(), block_rows * 384) << sent_bits;
-    EXPECT_EQ(experiment.setup()->graph.n(), (22 + block_rows) * 384) << sent_bits;
+    EXPECT_EQ(experiment.job()->graph.m(), block_rows * 384) << sent_bits;
+    EXPECT_EQ(experiment.job()->graph.n(), (22 + block_rows) * 384) << sent_bits;
   }
   EXPECT_EQ(cpu_fer(code, sized_link(8448, 25344), Axis::ebn0_db, 2), 0);
 }

@@ -76,7 +76,7 @@ TEST_P(Simulation, AUselessChannelLosesEveryFrame) {
 
 TEST_P(Simulation, TakesFramesInBatchesUnasked) {
   const Experiment experiment(short_code(), run_of(fixed_nms(5), 2, 1));
-  const BatchSizes sizes = engine_on(experiment, device())->batch_sizes();
+  const BatchSizes sizes = stages_on(experiment, device())->batch_sizes();
   EXPECT_GE(sizes.most, 1000);
   EXPECT_GE(sizes.least, device().is_gpu ? device().compute_units : 1);
 }

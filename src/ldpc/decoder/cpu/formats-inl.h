@@ -1,4 +1,4 @@
-// The arithmetic of each precision on whole vectors, as backend.hpp defines it. Compiled once for each target.
+// The arithmetic of each precision on whole vectors, as job.hpp defines it. Compiled once for each target.
 //
 // A format has Values (posteriors and messages) and Magnitudes. Where a Values serves as signs, only each lane's top
 // bit counts.
@@ -12,8 +12,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "ldpc/decoder/backend.hpp"
-#include "ldpc/decoder/cpu/math-inl.h"
+#include "ldpc/common/math-inl.h"
+#include "ldpc/decoder/job.hpp"
 #include "runtime/simd.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -38,7 +38,7 @@ class InputRange {
 };
 
 /// How a min-sum rule corrects a magnitude. The last two are short ways to the same bits.
-enum class Correction : std::uint8_t { factor_and_offset, offset, three_quarters };
+enum class Correcting : std::uint8_t { factor_and_offset, offset, three_quarters };
 
 /// f32, and with kHalf f16, whose values are kept in floats and rounded after each operation.
 template <bool kHalf>
@@ -49,8 +49,22 @@ class FloatFormat {
   using Values = Floats;
   using Magnitudes = Floats;
 
-  explicit FloatFormat(const Arithmetic& arithmetic)
-      : limit_(all(arithmetic.message_limit)), factor_(all(arithmetic.factor)), offset_(all(arithmetic.offset)) {}
+  /// Each lane's, since each is at an iteration of its own.
+  struct Corrections {
+    std::array<float, kFloatLanes> factors{}, last_factors{}, offsets{};
+
+    void set(std::size_t lane, Correction now, Correction before) {
+      factors[lane] = now.factor;
+      last_factors[lane] = before.factor;
+      offsets[lane] = now.offset;
+    }
+  };
+
+  FloatFormat(const Arithmetic& arithmetic, const Corrections& lanes)
+      : limit_(all(arithmetic.message_limit)),
+        factor_(LoadU(kFloats, lanes.factors.data())),
+        last_factor_(LoadU(kFloats, lanes.last_factors.data())),
+        offset_(LoadU(kFloats, lanes.offsets.data())) {}
 
   /// Stores kFloatLanes inputs, with no -0 among them. No sum or difference of the decoder's makes one later.
   static HWY_INLINE void store_input(Floats fitted, Lane* to) { Store(rounded(fitted) + Zero(kFloats), kFloats, to); }
@@ -63,15 +77,17 @@ class FloatFormat {
   [[nodiscard]] HWY_INLINE Magnitudes limit() const { return limit_; }
 
   /// Applies factor and offset. A rule has at most one of them, and the other changes no bit.
-  template <Correction>
+  template <Correcting>
   [[nodiscard]] HWY_INLINE Magnitudes corrected(Magnitudes least) const {
     return rounded(Max((kHalf ? least : least * factor_) - offset_, Zero(kFloats)));
   }
 
   [[nodiscard]] HWY_INLINE Values subtract(Values posterior, Values message) const {
-    return rounded(posterior - scaled(message));
+    return rounded(posterior - scaled(message, last_factor_));
   }
-  [[nodiscard]] HWY_INLINE Values add(Values input, Values message) const { return rounded(input + scaled(message)); }
+  [[nodiscard]] HWY_INLINE Values add(Values input, Values message) const {
+    return rounded(input + scaled(message, factor_));
+  }
   /// What an edge keeps of its message in the layered schedule.
   static HWY_INLINE Values kept(Values message, Values /*input*/, Values /*posterior*/) { return message; }
 
@@ -84,7 +100,7 @@ class FloatFormat {
 
  private:
   /// The product of two halves is exact in a float, so this is as good as fused with what follows.
-  [[nodiscard]] HWY_INLINE Values scaled(Values message) const { return kHalf ? message * factor_ : message; }
+  static HWY_INLINE Values scaled(Values message, Floats factor) { return kHalf ? message * factor : message; }
 
   static HWY_INLINE Floats rounded(Floats x) {
     if constexpr (!kHalf) return x;
@@ -94,7 +110,7 @@ class FloatFormat {
     return (x + rounder) - rounder;
   }
 
-  Floats limit_, factor_, offset_;
+  Floats limit_, factor_, last_factor_, offset_;
 };
 
 using SingleFormat = FloatFormat<false>;
@@ -113,11 +129,23 @@ class ByteFormat {
   using Values = hn::Vec<hn::ScalableTag<std::int8_t>>;
   using Magnitudes = hn::Vec<hn::ScalableTag<std::uint8_t>>;
 
-  explicit ByteFormat(const Arithmetic& arithmetic)
+  /// Each lane's, since each is at an iteration of its own.
+  struct Corrections {
+    std::array<std::uint8_t, hn::MaxLanes(kUnsigned)> offsets{};
+    std::array<std::array<std::int16_t, hn::MaxLanes(kPairs)>, 2> factors{};  ///< Of the even lanes, and of the odd.
+
+    void set(std::size_t lane, Correction now, Correction /*before*/) {
+      offsets[lane] = static_cast<std::uint8_t>(now.offset);
+      // For magnitudes this small, 32767 / 32768 rounds as 1 does.
+      factors[lane % 2][lane / 2] = static_cast<std::int16_t>(std::min(now.factor * 32768, 32767.0F));
+    }
+  };
+
+  ByteFormat(const Arithmetic& arithmetic, const Corrections& lanes)
       : limit_(Set(kUnsigned, static_cast<std::uint8_t>(arithmetic.message_limit))),
-        offset_(Set(kUnsigned, static_cast<std::uint8_t>(std::min(arithmetic.offset, arithmetic.message_limit)))),
-        // For magnitudes this small, 32767 / 32768 rounds as 1 does.
-        factor_(Set(kPairs, static_cast<std::int16_t>(std::min(arithmetic.factor * 32768, 32767.0F)))) {}
+        offset_(LoadU(kUnsigned, lanes.offsets.data())),
+        even_factor_(LoadU(kPairs, lanes.factors[0].data())),
+        odd_factor_(LoadU(kPairs, lanes.factors[1].data())) {}
 
   /// Stores kFloatLanes inputs.
   static HWY_INLINE void store_input(Floats fitted, Lane* to) {
@@ -138,9 +166,9 @@ class ByteFormat {
   [[nodiscard]] HWY_INLINE Magnitudes limit() const { return limit_; }
 
   /// Needs: least <= 63.
-  template <Correction kCorrection>
+  template <Correcting kCorrecting>
   [[nodiscard]] HWY_INLINE Magnitudes corrected(Magnitudes least) const {
-    if constexpr (kCorrection == Correction::three_quarters) {
+    if constexpr (kCorrecting == Correcting::three_quarters) {
       // avg(m, avg(m - 1, 0)) is 3m / 4 with ties up, and with m - 2 ties go down. They fall at m = 2, 6, 10, ...
       alignas(16) static constexpr std::array<std::uint8_t, 16> kLess{2, 2, 2, 2, 1, 1, 1, 1, 2, 2, 2, 2, 1, 1, 1, 1};
 #if HWY_TARGET == HWY_SCALAR
@@ -152,10 +180,10 @@ class ByteFormat {
 #endif
       return AverageRound(least, AverageRound(SaturatedSub(least, less), Zero(kUnsigned)));
     }
-    if constexpr (kCorrection == Correction::offset) return SaturatedSub(least, offset_);
+    if constexpr (kCorrecting == Correcting::offset) return SaturatedSub(least, offset_);
     // For magnitudes this small, a factor less 1 / 32768 rounds ties down and moves nothing else.
-    const Magnitudes ties_down = scaled(least, factor_ - Set(kPairs, 1));
-    return SaturatedSub(Or(ties_down, And(scaled(least, factor_), Set(kUnsigned, 1))), offset_);
+    const Magnitudes ties_down = scaled(least, even_factor_ - Set(kPairs, 1), odd_factor_ - Set(kPairs, 1));
+    return SaturatedSub(Or(ties_down, And(scaled(least, even_factor_, odd_factor_), Set(kUnsigned, 1))), offset_);
   }
 
   static HWY_INLINE Values subtract(Values posterior, Values message) { return SaturatedSub(posterior, message); }
@@ -183,23 +211,30 @@ class ByteFormat {
   }
 
  private:
-  static HWY_INLINE Magnitudes scaled(Magnitudes least, hn::Vec<hn::ScalableTag<std::int16_t>> factor) {
+  using Pairs = hn::Vec<hn::ScalableTag<std::int16_t>>;
+
+  static HWY_INLINE Magnitudes scaled(Magnitudes least, Pairs even_factor, Pairs odd_factor) {
 #if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
     std::array<std::uint8_t, hn::MaxLanes(kUnsigned)> lanes{};
     StoreU(least, kUnsigned, lanes.data());
-    for (std::uint8_t& lane : lanes) lane = static_cast<std::uint8_t>((lane * GetLane(factor) + (1 << 14)) >> 15);
+    std::array<std::array<std::int16_t, hn::MaxLanes(kPairs)>, 2> factors{};
+    StoreU(even_factor, kPairs, factors[0].data());
+    StoreU(odd_factor, kPairs, factors[1].data());
+    for (std::size_t i = 0; i < lanes.size(); ++i) {
+      lanes[i] = static_cast<std::uint8_t>((lanes[i] * factors[i % 2][i / 2] + (1 << 14)) >> 15);
+    }
     return LoadU(kUnsigned, lanes.data());
 #else
     // There is no product of bytes, so even and odd ones take turns in 16 bits.
     const auto pairs = BitCast(kPairs, least);
-    const auto even = MulFixedPoint15(And(pairs, Set(kPairs, 0xFF)), factor);
-    const auto odd = MulFixedPoint15(hn::ShiftRight<8>(pairs), factor);
+    const auto even = MulFixedPoint15(And(pairs, Set(kPairs, 0xFF)), even_factor);
+    const auto odd = MulFixedPoint15(hn::ShiftRight<8>(pairs), odd_factor);
     return BitCast(kUnsigned, Or(even, hn::ShiftLeft<8>(odd)));
 #endif
   }
 
   Magnitudes limit_, offset_;
-  hn::Vec<hn::ScalableTag<std::int16_t>> factor_;
+  Pairs even_factor_, odd_factor_;
 };
 
 }  // namespace tercet::ldpc::HWY_NAMESPACE

@@ -7,23 +7,23 @@ namespace tercet::ldpc {
 namespace {
 
 /// Sets of rows that may be taken in any order.
-Layers free_layers(const Setup& setup) {
-  if (setup.options.schedule == Schedule::layered) return setup.layers;
-  Layers layers{std::vector<std::uint32_t>(setup.graph.m())};
+Layers free_layers(const DecoderJob& job) {
+  if (job.options.schedule == Schedule::layered) return job.layers;
+  Layers layers{std::vector<std::uint32_t>(job.graph.m())};
   std::iota(layers.rows.begin(), layers.rows.end(), 0U);
   // The min-sum rules are defined to the bit, and so is the order of their sums.
-  if (setup.options.rule != Rule::spa) layers.starts = layers.rows;
-  layers.starts.push_back(setup.graph.m());
+  if (job.options.rule != Rule::spa) layers.starts = layers.rows;
+  layers.starts.push_back(job.graph.m());
   return layers;
 }
 
 }  // namespace
 
-LaneGraph::LaneGraph(const Setup& setup) : columns(setup.graph.n()) {
-  const auto degree_of = [&](std::uint32_t row) { return static_cast<std::uint32_t>(setup.graph.row(row).size()); };
-  const bool short_runs = setup.options.rule == Rule::spa;
-  Layers layers = free_layers(setup);
-  edge_columns.reserve(setup.graph.edges() + kSumProductBundle);
+LaneGraph::LaneGraph(const DecoderJob& job) : columns(job.graph.n()) {
+  const auto degree_of = [&](std::uint32_t row) { return static_cast<std::uint32_t>(job.graph.row(row).size()); };
+  const bool short_runs = job.options.rule == Rule::spa;
+  Layers layers = free_layers(job);
+  edge_columns.reserve(job.graph.edges() + kSumProductBundle);
   for (std::size_t layer = 0; layer + 1 < layers.starts.size(); ++layer) {
     const std::span rows(layers.rows.begin() + layers.starts[layer], layers.rows.begin() + layers.starts[layer + 1]);
     if (rows.size() > 1) std::ranges::stable_sort(rows, {}, degree_of);
@@ -35,7 +35,7 @@ LaneGraph::LaneGraph(const Setup& setup) : columns(setup.graph.n()) {
       ++runs.back().rows;
       run_is_open = !short_runs || (runs.back().rows + 1) * degree <= kSumProductRunEdges;
       max_degree = std::max(max_degree, degree);
-      std::ranges::copy(setup.graph.row(row), std::back_inserter(edge_columns));
+      std::ranges::copy(job.graph.row(row), std::back_inserter(edge_columns));
     }
   }
   edge_columns.resize(edge_columns.size() + kSumProductBundle);

@@ -4,7 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "ldpc/decoder/backend.hpp"
+#include "ldpc/common/frames.hpp"
+#include "ldpc/decoder/job.hpp"
 
 namespace tercet::ldpc {
 
@@ -23,16 +24,13 @@ inline constexpr std::uint32_t kSumProductBundle = 3;
 /// Rows are sorted by degree within a layer, and under flooding sum-product throughout. Edges are numbered in that
 /// order.
 struct LaneGraph {
-  explicit LaneGraph(const Setup& setup);
+  explicit LaneGraph(const DecoderJob& job);
 
   std::uint32_t columns = 0;
   std::uint32_t max_degree = 0;
   std::vector<RowRun> runs;
   std::vector<std::uint32_t> edge_columns;  ///< Padded, so that a bundle may start at any edge.
 };
-
-/// Bit l stands for SIMD lane l.
-using LaneMask = std::uint64_t;
 
 /// Those of `lanes` whose decisions, one mask a column, fail a check.
 LaneMask unsatisfied_lanes(const LaneGraph& graph, const LaneMask* decisions, LaneMask lanes);

@@ -2,7 +2,6 @@
 // and a lane can take a new frame between any two iterations.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -12,15 +11,6 @@
 #include "ldpc/decoder/cpu/lane_graph.hpp"
 
 namespace tercet::ldpc {
-
-/// Frames are made, and wait for their lanes, in groups of this many: one vector of floats on the widest target, and
-/// one 128-bit block of bytes, which is what a byte shuffle can deal out to any lanes.
-inline constexpr std::uint32_t kGroupFrames = 16;
-
-/// One value for each frame of a group.
-template <class T>
-struct alignas(kGroupFrames * sizeof(T)) GroupRow : std::array<T, kGroupFrames> {};
-using LlrRow = GroupRow<float>;
 
 class LaneDecoder {
  public:
@@ -36,8 +26,8 @@ class LaneDecoder {
   /// Gives the lanes, lowest first, the group's frames from `first_frame` on. What they held is forgotten.
   virtual void load(const std::byte* group, std::uint32_t first_frame, LaneMask lanes) = 0;
 
-  /// One iteration in every lane.
-  virtual void iterate() = 0;
+  /// One iteration in every lane. `done` has the number that each has had so far.
+  virtual void iterate(std::span<const std::uint32_t> done) = 0;
 
   /// For each column, the lanes that decide 1.
   virtual void decide(bool zero_decides_one, std::span<LaneMask> decisions) const = 0;

@@ -23,11 +23,12 @@ auto choose_kernel(Rule rule, const Arithmetic& arithmetic) {
   if constexpr (std::is_same_v<Format, SingleFormat>) {
     if (rule == Rule::spa) return &SumProductKernel<kSchedule>::update;
   }
-  if (rule == Rule::scms) return &RowKernel<Format, MinSum<Correction::offset>, kSchedule, true>::update;
+  if (rule == Rule::scms) return &RowKernel<Format, MinSum<Correcting::offset>, kSchedule, true>::update;
   if constexpr (std::is_same_v<Format, ByteFormat> && kSchedule == Schedule::layered) {
     // A product of bytes costs a tenth of the decoder's time.
-    if (rule != Rule::nms) return &RowKernel<Format, MinSum<Correction::offset>, kSchedule>::update;
-    if (arithmetic.factor == 0.75F) return &RowKernel<Format, MinSum<Correction::three_quarters>, kSchedule>::update;
+    if (rule != Rule::nms) return &RowKernel<Format, MinSum<Correcting::offset>, kSchedule>::update;
+    if (arithmetic.corrections == std::vector{Correction{.factor = 0.75F}})
+      return &RowKernel<Format, MinSum<Correcting::three_quarters>, kSchedule>::update;
   }
   return &RowKernel<Format, MinSum<>, kSchedule>::update;
 }
@@ -77,6 +78,7 @@ class VectorDecoder final : public LaneDecoder {
 
   void begin(const Arithmetic& arithmetic) override {
     arithmetic_ = arithmetic;
+    for (std::size_t lane = 0; lane < kLanes; ++lane) set_corrections(lane, 0);
     for (int value = -128; value < 128; ++value) {
       byte_llrs_[static_cast<std::uint8_t>(value)] = static_cast<float>(value) / arithmetic.llr_scale;
     }
@@ -110,9 +112,12 @@ class VectorDecoder final : public LaneDecoder {
     }
   }
 
-  void iterate() override {
+  void iterate(std::span<const std::uint32_t> done) override {
+    if (arithmetic_.corrections.size() > 1) {
+      for (std::size_t lane = 0; lane < kLanes; ++lane) set_corrections(lane, done[lane]);
+    }
     if (flooding_) Format::start_totals(inputs_, totals_);
-    update_rows_(Format(arithmetic_), graph_,
+    update_rows_(Format(arithmetic_, corrections_), graph_,
                  {posteriors_.data(), totals_.data(), keep_.data(), room_.data(), graph_.edge_columns.data(),
                   messages_.data(), seen_.data()});
     if (flooding_) Format::take_totals(totals_, posteriors_);
@@ -150,6 +155,10 @@ class VectorDecoder final : public LaneDecoder {
     return std::make_unique<VectorDecoder>(graph, options, ArraySizes(graph, options));
   }
 
+  void set_corrections(std::size_t lane, std::uint32_t iteration) {
+    corrections_.set(lane, arithmetic_.correction(iteration), arithmetic_.correction(std::max(iteration, 1U) - 1));
+  }
+
   /// Lane l gets frame sources[l] of the block.
   static HWY_INLINE auto shuffled(const Lane* block, const Source* sources) {
     if constexpr (kLanes == 1) {
@@ -179,6 +188,7 @@ class VectorDecoder final : public LaneDecoder {
   Rule rule_;
   void (*update_rows_)(const Format&, const LaneGraph&, Cursor<Format>) = nullptr;
   Arithmetic arithmetic_;
+  typename Format::Corrections corrections_;
   std::array<float, 256> byte_llrs_{};  ///< What each i8 posterior stands for.
   AlignedVector<Lane> inputs_, posteriors_, messages_, seen_, room_;
   AlignedVector<Total> totals_;

@@ -20,9 +20,9 @@ namespace tercet::ldpc::HWY_NAMESPACE {
 inline constexpr std::size_t kRuleArray = 2;
 
 /// Min-sum, plain, normalised or offset.
-template <Correction kCorrection = Correction::factor_and_offset>
+template <Correcting kCorrecting = Correcting::factor_and_offset>
 struct MinSum {
-  static constexpr bool kHasFactor = kCorrection != Correction::offset;
+  static constexpr bool kHasFactor = kCorrecting != Correcting::offset;
 
   template <class Format, class Row, class Inputs, class Send>
   static HWY_INLINE void update(const Format& format, const Row& row, const Inputs& inputs, const Send& send) {
@@ -38,7 +38,7 @@ struct MinSum {
       signs = Xor(signs, inputs[j]);
     });
     const auto message = [&](auto magnitude) TERCET_LAMBDA {
-      return Format::negated_where(signs, Format::as_values(format.template corrected<kCorrection>(magnitude)));
+      return Format::negated_where(signs, Format::as_values(format.template corrected<kCorrecting>(magnitude)));
     };
     const auto to_weakest = message(second_least);
     const auto to_others = message(Min(least, format.limit()));

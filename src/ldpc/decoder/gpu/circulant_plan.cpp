@@ -51,13 +51,13 @@ struct BaseGraph {
 };
 
 /// None unless the layers are the block rows of single circulants, in order.
-std::optional<BaseGraph> base_graph(const Setup& setup) {
-  const QuasiCyclic* blocks = setup.graph.quasi_cyclic();
+std::optional<BaseGraph> base_graph(const DecoderJob& job) {
+  const QuasiCyclic* blocks = job.graph.quasi_cyclic();
   if (blocks == nullptr || blocks->circulants.size() > kMaxCirculants || blocks->block_columns > kMaxCirculants) {
     return std::nullopt;
   }
   const auto block_row = [&](std::uint32_t row) { return row / blocks->z; };
-  if (!std::ranges::is_sorted(setup.layers.rows, {}, block_row)) return std::nullopt;
+  if (!std::ranges::is_sorted(job.layers.rows, {}, block_row)) return std::nullopt;
 
   BaseGraph base;
   base.z = blocks->z;
@@ -252,15 +252,16 @@ struct CirculantLists {
 
 }  // namespace
 
-std::optional<Plan> circulant_plan(const Setup& setup, const Hardware& hardware, bool soft) {
-  std::optional<BaseGraph> base = base_graph(setup);
+std::optional<DeviceOffer> offer_circulant(const DecoderJob& job, const Hardware& hardware, bool soft) {
+  if (!can_specialise(job) || job.options.schedule != Schedule::layered) return std::nullopt;
+  std::optional<BaseGraph> base = base_graph(job);
   if (!base || base->degree > kMaxSpecialisedDegree) return std::nullopt;
   cancel_shifts(*base);
   const Homes columns = column_homes(*base, soft);
 
   Plan plan;
   plan.source = &kernels::circulant;
-  plan.halves = setup.options.precision != Precision::f32;
+  plan.halves = job.options.precision != Precision::f32;
   plan.name = fmt::format("circulant{}{}", plan.halves ? ", 2 frames to a word" : "", soft ? ", soft output" : "");
   const std::uint32_t pack = plan.halves ? 2 : 1;
   const std::uint32_t lanes = interleaved_lanes(base->z, 32 / pack);
@@ -270,7 +271,7 @@ std::optional<Plan> circulant_plan(const Setup& setup, const Hardware& hardware,
 
   // As many groups as keep all their messages in registers, and at least enough to be busy.
   const std::uint32_t quads = ceil_div(base->edges.size(), 4);
-  const std::uint32_t other_registers = working_registers(setup.options.rule, base->degree) +
+  const std::uint32_t other_registers = working_registers(job.options.rule, base->degree) +
                                         columns.counts[kHomeRegister] + ceil_div(columns.counts[kHomeLeaf], 16);
   std::set<std::uint32_t> shifts;
   for (const Circulant& edge : base->edges) shifts.insert(edge.shift);
@@ -293,10 +294,12 @@ std::optional<Plan> circulant_plan(const Setup& setup, const Hardware& hardware,
   plan.shared_bytes = posterior_bytes + 4 * line_bytes * homes.counts[kHomeShared];
   plan.scratch_bytes = 4 * line_bytes * homes.counts[kHomeGlobal];
 
-  Specialiser text(plan, setup, lanes, soft);
+  Specialiser text(plan, job, lanes, soft);
   text.define("LDPC_KEEP_ADDRESSES", keeps_addresses ? 1 : 0);
   CirculantLists{.base = *base, .columns = columns, .quads = homes}.write(text);
-  return plan;
+  plan.pace = !is_min_sum(job.options.rule) ? 6e9 : plan.halves ? 18e9 : 9e9;
+  plan.barriers = static_cast<std::uint32_t>(base->layers.size());
+  return offer_of(job, hardware, plan);
 }
 
 }  // namespace tercet::ldpc::gpu

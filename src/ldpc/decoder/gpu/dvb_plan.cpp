@@ -1,6 +1,7 @@
 // The tables and the shape of kernels/dvb.jit.cl.
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "ldpc/decoder/gpu/kernels/dvb.cl.hpp"
 #include "ldpc/decoder/gpu/plan.hpp"
@@ -60,14 +61,15 @@ std::vector<std::uint32_t> dvb_tables(const Code& graph, const Phases& phases, s
 
 }  // namespace
 
-std::optional<Plan> dvb_plan(const Setup& setup, const Hardware& hardware) {
-  const Code& graph = setup.graph;
+std::optional<DeviceOffer> offer_dvb(const DecoderJob& job, const Hardware& hardware, bool /*soft*/) {
+  if (!can_specialise(job) || job.options.schedule != Schedule::layered) return std::nullopt;
+  const Code& graph = job.graph;
   // Sum-product's rounding depends on the order of a row's edges, which here is not that of their columns.
-  if (setup.options.rule == Rule::spa || hardware.max_group_size < kDvbGroup || !has_dvb_structure(graph)) {
+  if (!is_min_sum(job.options.rule) || hardware.max_group_size < kDvbGroup || !has_dvb_structure(graph)) {
     return std::nullopt;
   }
   const std::uint32_t layers = graph.m() / kDvbGroup;
-  const std::optional<Phases> phases = dvb_phases(setup.layers, layers);
+  const std::optional<Phases> phases = dvb_phases(job.layers, layers);
   if (!phases) return std::nullopt;
 
   // Row 1 of each group stands for it, since row 0 of the first lacks an edge.
@@ -77,10 +79,10 @@ std::optional<Plan> dvb_plan(const Setup& setup, const Hardware& hardware) {
   const auto [least_degree, span] = std::ranges::minmax(degrees);
 
   Plan plan;
-  plan.halves = setup.options.precision != Precision::f32;
+  plan.halves = job.options.precision != Precision::f32;
   const std::uint32_t cell_bytes = plan.halves ? 2 : 4;
-  plan.tables = dvb_tables(graph, *phases, span, cell_bytes);
-  const std::size_t fixed_bytes = 4 * (kVoteWords + plan.tables.size()) + std::size_t{cell_bytes} * graph.n();
+  const std::vector<std::uint32_t> tables = dvb_tables(graph, *phases, span, cell_bytes);
+  const std::size_t fixed_bytes = 4 * (kVoteWords + tables.size()) + std::size_t{cell_bytes} * graph.n();
   if (span > kMaxSpecialisedDegree || fixed_bytes > hardware.shared_bytes) return std::nullopt;
 
   plan.name = "dvb";
@@ -88,7 +90,7 @@ std::optional<Plan> dvb_plan(const Setup& setup, const Hardware& hardware) {
   plan.group_size = kDvbGroup;
   plan.group_frames = 1;
   const bool two_fit = fixed_bytes <= hardware.shared_bytes_each(2) &&
-                       working_registers(setup.options.rule, span) + 2 * span <= registers_each(kDvbGroup, 2);
+                       working_registers(job.options.rule, span) + 2 * span <= registers_each(kDvbGroup, 2);
   plan.groups = two_fit ? 2 : 1;
   const std::uint32_t row_quads = ceil_div(std::size_t{cell_bytes} * span, 16);
   const std::size_t layer_bytes = std::size_t{16} * row_quads * kDvbGroup;
@@ -97,15 +99,18 @@ std::optional<Plan> dvb_plan(const Setup& setup, const Hardware& hardware) {
   plan.shared_bytes = fixed_bytes + shared_layers * layer_bytes;
   plan.scratch_bytes = (layers - shared_layers) * layer_bytes;
 
-  Specialiser text(plan, setup, 1, true);
+  Specialiser text(plan, job, 1, true);
   text.define("LDPC_K", graph.n() - graph.m());
   text.define("LDPC_LAYERS", layers);
   text.define("LDPC_SHARED_LAYERS", shared_layers);
   text.define("LDPC_SPAN", span);
   text.define("LDPC_LEAST_DEGREE", least_degree);
   text.define("LDPC_ROW_QUADS", row_quads);
-  text.define("LDPC_TABLE_WORDS", plan.tables.size());
-  return plan;
+  text.define("LDPC_TABLE_WORDS", tables.size());
+  plan.make_tables = [tables] { return tables; };
+  plan.pace = 5e9;
+  plan.barriers = std::reduce(phases->counts.begin(), phases->counts.end());
+  return offer_of(job, hardware, plan);
 }
 
 }  // namespace tercet::ldpc::gpu

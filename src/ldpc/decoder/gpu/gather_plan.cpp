@@ -229,40 +229,44 @@ void write_steps(Specialiser& text, const Steps& rows, const Steps& columns) {
 
 }  // namespace
 
-std::optional<Plan> gather_plan(const Setup& setup, const Hardware& hardware) {
-  const Code& graph = setup.graph;
-  if (graph.n() > kMostGatheredWords || graph.edges() > kRegisters) return std::nullopt;
-  const bool flooding = setup.options.schedule == Schedule::flooding;
-  const BandsByLayer row_bands = row_bands_by_layer(setup);
+std::optional<DeviceOffer> offer_gather(const DecoderJob& job, const Hardware& hardware, bool /*soft*/) {
+  const Code& graph = job.graph;
+  if (!can_specialise(job) || graph.n() > kMostGatheredWords || graph.edges() > kRegisters) return std::nullopt;
+  const bool flooding = job.options.schedule == Schedule::flooding;
+  const BandsByLayer row_bands = row_bands_by_layer(job);
   BandsByLayer column_bands{bands_by_degree(graph.column_starts())};
   if (!flooding) {  // Columns are only loaded and stored.
     column_bands[0] = {{.degree = 0, .nodes = std::vector<std::uint32_t>(graph.n())}};
     std::iota(column_bands[0][0].nodes.begin(), column_bands[0][0].nodes.end(), 0U);
   }
-  const auto shape = gather_shape(row_bands, column_bands, setup.options, hardware);
+  const auto shape = gather_shape(row_bands, column_bands, job.options, hardware);
   if (!shape) return std::nullopt;
   Steps rows = deal_out(row_bands, shape->threads);
   Steps columns = deal_out(column_bands, shape->threads);
   const std::size_t words = place_steps(rows, columns, flooding || shape->tight);
-  spread_all_banks(graph, rows, columns, shape->threads);
 
   // Fixed-point sums must be exact in fp16.
-  const std::uint32_t largest_message = (1U << (setup.options.message_bits.value_or(7) - 1)) - 1;
+  const std::uint32_t largest_message = (1U << (job.options.message_bits.value_or(7) - 1)) - 1;
   const bool sums_fit = 128 + columns.degree * largest_message <= 2048;
   Plan plan;
   plan.source = &kernels::gather;
-  plan.halves = setup.options.precision == Precision::f16 || (setup.options.precision == Precision::i8 && sums_fit);
+  plan.halves = job.options.precision == Precision::f16 || (job.options.precision == Precision::i8 && sums_fit);
   plan.name = plan.halves ? "gather, 2 frames to a word" : "gather";
   plan.group_size = shape->threads;
   plan.group_frames = plan.halves ? 2 : 1;
   plan.groups = shape->groups;
   plan.shared_bytes = 4 * words;
-  plan.tables = gather_tables(graph, rows, columns, *shape);
-  Specialiser text(plan, setup, 1, true);
+  plan.make_tables = [&graph, rows, columns, shape]() mutable {
+    spread_all_banks(graph, rows, columns, shape->threads);
+    return gather_tables(graph, rows, columns, *shape);
+  };
+  Specialiser text(plan, job, 1, true);
   text.define("LDPC_LAYERED", flooding ? 0 : 1);
   text.define("LDPC_TIGHT", shape->tight ? 1 : 0);
   write_steps(text, rows, columns);
-  return plan;
+  plan.pace = (!is_min_sum(job.options.rule) ? 5e9 : plan.halves ? 15e9 : 7.5e9) * (shape->tight ? 0.6 : 1);
+  plan.barriers = static_cast<std::uint32_t>(row_bands.size() + 1);
+  return offer_of(job, hardware, plan);
 }
 
 }  // namespace tercet::ldpc::gpu

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ldpc/decoder/gpu/numbers.hpp"
+
 namespace tercet::ldpc::gpu {
 namespace {
 
@@ -24,22 +26,13 @@ std::vector<std::vector<std::uint32_t>> earliest_layers(const Code& graph, std::
 
 }  // namespace
 
-std::optional<Plan> specialised_plan(const Setup& setup, const Hardware& hardware, bool soft) {
-  // Self-correction doubles the state of each edge.
-  if (setup.options.rule == Rule::scms || setup.graph.edges() == 0) return std::nullopt;
-  if (setup.options.schedule == Schedule::flooding) return gather_plan(setup, hardware);
-  if (auto plan = dvb_plan(setup, hardware)) return plan;
-  if (auto plan = circulant_plan(setup, hardware, soft)) return plan;
-  return gather_plan(setup, hardware);
-}
-
 std::uint32_t registers_each(std::uint32_t group_size, std::uint32_t groups) {
   // Each of the four schedulers has a quarter of the registers, and gives them out 8 at a time.
   const std::uint32_t warps_each = ceil_div(std::uint64_t{ceil_div(group_size, kWarp)} * groups, 4);
   return std::min(kRegisters / 4 / kWarp / warps_each / 8 * 8, 255U);
 }
 
-std::uint32_t working_registers(Rule rule, std::uint32_t degree) { return 22 + (rule == Rule::spa ? 4 : 2) * degree; }
+std::uint32_t working_registers(Rule rule, std::uint32_t degree) { return 22 + (is_min_sum(rule) ? 2 : 4) * degree; }
 
 std::vector<NodeBand> bands_by_degree(std::vector<std::uint32_t> nodes, std::span<const std::uint32_t> starts) {
   const auto degree = [&](std::uint32_t node) { return starts[node + 1] - starts[node]; };
@@ -58,13 +51,13 @@ std::vector<NodeBand> bands_by_degree(std::span<const std::uint32_t> starts) {
   return bands_by_degree(std::move(nodes), starts);
 }
 
-std::vector<std::vector<NodeBand>> row_bands_by_layer(const Setup& setup) {
-  const auto starts = setup.graph.row_starts();
-  const Layers& given = setup.layers;
+std::vector<std::vector<NodeBand>> row_bands_by_layer(const DecoderJob& job) {
+  const auto starts = job.graph.row_starts();
+  const Layers& given = job.layers;
   std::vector<std::vector<NodeBand>> layers;
-  if (setup.options.schedule == Schedule::flooding) {
+  if (job.options.schedule == Schedule::flooding) {
     layers.push_back(bands_by_degree(starts));
-  } else if (auto earliest = earliest_layers(setup.graph, given.rows); 5 * earliest.size() < 4 * given.starts.size()) {
+  } else if (auto earliest = earliest_layers(job.graph, given.rows); 5 * earliest.size() < 4 * given.starts.size()) {
     for (auto& rows : earliest) layers.push_back(bands_by_degree(std::move(rows), starts));
   } else {  // About as few, and more even.
     for (std::size_t layer = 0; layer + 1 < given.starts.size(); ++layer) {
@@ -76,10 +69,12 @@ std::vector<std::vector<NodeBand>> row_bands_by_layer(const Setup& setup) {
   return layers;
 }
 
-Specialiser::Specialiser(Plan& plan, const Setup& setup, std::uint32_t lanes, bool soft) : text_(&plan.specialisation) {
-  define("LDPC_RULE", static_cast<std::uint64_t>(setup.options.rule));
-  define("LDPC_PRECISION", static_cast<std::uint64_t>(setup.options.precision));
-  define("LDPC_ZERO_DECIDES_ONE", setup.link.zero_word ? 1 : 0);
+Specialiser::Specialiser(Plan& plan, const DecoderJob& job, std::uint32_t lanes, bool soft)
+    : text_(&plan.specialisation) {
+  define("LDPC_RULE", kernel_rule(job.options.rule));
+  define("LDPC_PRECISION", static_cast<std::uint64_t>(job.options.precision));
+  define("LDPC_ZERO_DECIDES_ONE", job.ties_decide_one ? 1 : 0);
+  define("LDPC_CORRECTIONS_VARY", job.corrections_vary() ? 1 : 0);
   define("LDPC_SOFT", soft ? 1 : 0);
   define("LDPC_HALVES", plan.halves ? 1 : 0);
   define("LDPC_PACK", plan.group_frames / lanes);

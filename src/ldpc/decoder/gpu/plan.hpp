@@ -1,69 +1,50 @@
-// How a decoder kernel is laid out for one Setup on one device. Plans are plain data, made without the device.
+// The kinds whose kernel takes a frame from start to end on one multiprocessor: how each is laid out for a job.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "ldpc/decoder/backend.hpp"
-#include "runtime/gpu.hpp"
-#include "runtime/rounding.hpp"
+#include "ldpc/decoder/device_decoder.hpp"
 
 namespace tercet::ldpc::gpu {
 
-inline constexpr std::uint32_t kWarp = 32;
 inline constexpr std::uint32_t kVoteWords = 4;  ///< VOTE_WORDS in kernels/slots.h.
 /// Of a multiprocessor, on NVIDIA's GPUs since 2014. Others have at least as many.
 inline constexpr std::uint32_t kRegisters = 65536;
-/// What the CUDA driver keeps of the shared memory for each group.
-inline constexpr std::size_t kReservedSharedBytes = 1024;
 /// Above this row degree sum-product must rescale its odds, which only the general kernel does.
 inline constexpr std::uint32_t kMaxSpecialisedDegree = 40;
 
-struct Hardware {
-  bool is_gpu = true;
-  bool is_cuda = true;
-  std::uint32_t max_group_size = 0;
-  std::size_t shared_bytes = 0;  ///< For one group.
-
-  /// What each of so many groups on one multiprocessor may have.
-  [[nodiscard]] std::size_t shared_bytes_each(std::uint32_t groups) const {
-    return is_cuda ? (shared_bytes + kReservedSharedBytes) / groups - kReservedSharedBytes : shared_bytes;
-  }
-};
-
-/// Every decoder kernel is called "decode" and takes the DECODER_PARAMETERS of kernels/slots.h.
+/// The kernel is called "decode" and takes the DECODER_PARAMETERS of kernels/slots.h.
 struct Plan {
   std::string name;
   const KernelSource* source = nullptr;
   std::string specialisation;
-  std::vector<std::uint32_t> tables;
-  bool halves = false;  ///< Whether its words hold fp16 values.
+  std::function<std::vector<std::uint32_t>()> make_tables;  ///< Null if there are none.
+  bool halves = false;                                      ///< Whether its words hold fp16 values.
   std::uint32_t group_size = 0;
   std::uint32_t group_frames = 0;  ///< Frames that a group decodes at once. The general kernel may take fewer.
   std::uint32_t groups = 1;        ///< That a multiprocessor is meant to hold.
   std::size_t shared_bytes = 0;    ///< For each group.
   std::size_t scratch_bytes = 0;   ///< Global memory for each group.
+
+  // What it costs, roughly, as measured on an H200.
+  double pace = 1;                ///< Edge updates a second of a multiprocessor that is full.
+  std::uint32_t barriers = 1;     ///< In an iteration.
+  double barrier_seconds = 5e-8;  ///< The least time from one to the next.
 };
 
-/// Serves every Setup.
-Plan general_plan(const Setup& setup, const Hardware& hardware);
-
-/// The specialised kernel for this Setup, if there is one. `soft` says whether it must give posteriors.
-std::optional<Plan> specialised_plan(const Setup& setup, const Hardware& hardware, bool soft);
-
-std::optional<Plan> circulant_plan(const Setup& setup, const Hardware& hardware, bool soft);
-std::optional<Plan> gather_plan(const Setup& setup, const Hardware& hardware);
-std::optional<Plan> dvb_plan(const Setup& setup, const Hardware& hardware);
+DeviceOffer offer_of(const DecoderJob& job, const Hardware& hardware, const Plan& plan);
+std::unique_ptr<DeviceDecoder> start_plan(const DecoderJob& job, Plan plan, Gpu& gpu);
 
 // For the planners.
 
-inline std::uint32_t ceil_div(std::uint64_t a, std::uint64_t b) { return static_cast<std::uint32_t>(divide_up(a, b)); }
-inline std::uint32_t round_up(std::uint32_t a, std::uint32_t b) { return ceil_div(a, b) * b; }
+/// Whether a specialised kernel can take the job. Self-correction doubles the state of each edge.
+inline bool can_specialise(const DecoderJob& job) { return job.options.rule != Rule::scms && job.graph.edges() != 0; }
 
 /// The registers that a thread may have when so many groups of this size share a multiprocessor.
 std::uint32_t registers_each(std::uint32_t group_size, std::uint32_t groups);
@@ -82,13 +63,13 @@ std::vector<NodeBand> bands_by_degree(std::vector<std::uint32_t> nodes, std::spa
 std::vector<NodeBand> bands_by_degree(std::span<const std::uint32_t> starts);
 
 /// The rows that have edges, layer by layer. Flooding has one layer.
-std::vector<std::vector<NodeBand>> row_bands_by_layer(const Setup& setup);
+std::vector<std::vector<NodeBand>> row_bands_by_layer(const DecoderJob& job);
 
 /// Writes a plan's specialisation.
 class Specialiser {
  public:
   /// Starts with the macros that kernels/slots.h needs. Needs: the plan's shape is settled.
-  Specialiser(Plan& plan, const Setup& setup, std::uint32_t lanes, bool soft);
+  Specialiser(Plan& plan, const DecoderJob& job, std::uint32_t lanes, bool soft);
 
   void define(std::string_view name, std::uint64_t value);
   void define(std::string_view name, std::string_view text);

@@ -4,25 +4,26 @@
 
 // NOLINTBEGIN(modernize-use-using,performance-enum-size): this is C.
 
-// As in the enumerations Rule and Precision.
-enum { kRuleSpa, kRuleMs, kRuleNms, kRuleOms, kRuleScms };
+enum { kRuleSpa, kRuleMs, kRuleNms, kRuleOms, kRuleScms };  // kernel_rule() gives these.
+// As in the enumeration Precision.
 enum { kPrecisionF32, kPrecisionF16, kPrecisionI8 };
 
-// The decoder's arithmetic. A specialised kernel has constants for the first three fields.
+// The decoder's arithmetic. A specialised kernel has constants for the first three fields, and
+// knows whether the fourth is 0.
 typedef struct {
   u32 rule;
   u32 precision;
   u32 zero_decides_one;
-  float input_scale;  // Sum-product works in powers of 2, so its scale is log2(e).
-  float input_limit;  // These two for fixed point only.
+  u32 last_correction;  // The last iteration, from 0, that has a factor or offset of its own.
+  float input_scale;    // Sum-product works in powers of 2, so its scale is log2(e).
+  float input_limit;    // These two for fixed point only.
   float known;
   float inverse_scale;
   // These are words (words.h), in the kernel's format.
-  u32 cap;     // No check's message is larger, before factor or offset.
-  u32 weight;  // A message counts this many times in a posterior: the factor in fp16, and otherwise 1.
-  u32 minus_weight;
-  u32 factor;
-  u32 offset;
+  u32 cap;           // No check's message is larger, before factor or offset.
+  u32 weight;        // A message counts this many times in a posterior: the factor in fp16, and otherwise 1.
+  u32 minus_weight;  // Of the iteration before, whose messages are taken out again.
+  u32 correction;    // The factor of nms, or the offset of oms.
 } Numbers;
 
 typedef struct {
@@ -34,7 +35,7 @@ typedef struct {
   u32 early_stop;
   u32 lanes;  // Frames of a group of the general kernel: a power of 2, as is its group size.
   u32 zero;   // See opaque().
-} Batch;
+} BatchShape;
 
 // Nodes of one degree, whose edges are stored side by side: edge i of node j is first_edge + i * nodes + j.
 typedef struct {
@@ -61,28 +62,6 @@ typedef struct {
   u32 state_words;
   u32 shared_words;  // 0, the posteriors or the whole state; the rest is in global memory.
 } GeneralLayout;
-
-typedef struct {
-  u32 first_low;  // The number of the batch's first frame.
-  u32 first_high;
-  u32 frames;
-  u32 columns;
-  u32 data_columns;
-  u32 words;  // Of the encoder, for each 32 frames; 0 if only zeros are sent.
-} Chain;
-
-// A step of the encoder: word `target` is the XOR of the words sources[first + i * stride], i < count.
-typedef struct {
-  u32 target;
-  u32 first;
-  u32 count;
-  u32 stride;
-} EncoderStep;
-
-enum {
-  kDirectRun = 16,  // Frames for which a thread of send_directly makes its LLRs. It divides 32.
-  kNanRun = 8,      // Values that a thread of find_nan looks at.
-};
 
 // NOLINTEND(modernize-use-using,performance-enum-size)
 

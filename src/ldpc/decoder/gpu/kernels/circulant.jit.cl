@@ -75,7 +75,7 @@ DEVICE_FN word with_decisions(word leaves, word decisions, u32 depth) {
 #define WRITE_LEAF(i, edge, place, shift)                                                       \
   q[i] = layered_posterior(q[i], &messages[i], &numbers);                                       \
   leaves[place / 16] = with_decisions(leaves[place / 16], decided(q[i], &numbers), place % 16); \
-  edges[edge] = extrinsic(q[i], messages[i], &numbers);
+  edges[edge] = next_extrinsic(q[i], messages[i], &numbers);
 
 #define TEST(parity)       \
   unsatisfied |= 0 parity; \
@@ -97,7 +97,7 @@ DEVICE_FN void store_leaf(const Outputs* outputs, u64 bit, word decisions, const
 }
 
 SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
-  specialise(&numbers);
+  Numbers numbers = specialised(given_numbers);
   Slots slots = empty_slots(LDPC_LANES, DYNAMIC_SHARED(u32));
   LOCAL uint4* shared_quads = DYNAMIC_SHARED(uint4) + VOTE_WORDS / 4 + local_id();
   LOCAL word* shared_posteriors = DYNAMIC_SHARED(word) + VOTE_WORDS + 4 * LDPC_SHARED_QUADS * LDPC_THREADS;
@@ -120,6 +120,7 @@ SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
     word unsatisfied;
     do {
       do {
+        begin_iteration(&numbers, &slots, corrections);
         LDPC_ITERATION
         SYNC  // orders the last layers before the syndrome, or the next iteration
       } while (!test_is_due(&slots, &batch));

@@ -188,7 +188,7 @@ DEVICE_FN void load_frame(const Memory* memory, Inputs inputs, const Numbers* nu
 }
 
 SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
-  specialise(&numbers);
+  Numbers numbers = specialised(given_numbers);
   Slots slots = empty_slots(1, DYNAMIC_SHARED(u32));
   LOCAL u32* shared_tables = DYNAMIC_SHARED(u32) + VOTE_WORDS;
   for (u32 index = local_id(); index < LDPC_TABLE_WORDS; index += Z) shared_tables[index] = tables[index];
@@ -206,6 +206,7 @@ SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
     word unsatisfied;
     do {
       do {
+        begin_iteration(&numbers, &slots, corrections);
         iterate(&memory, done == 0, done + 1 == batch.iterations, &numbers);
         ++done;
       } while (!test_is_due(&slots, &batch));

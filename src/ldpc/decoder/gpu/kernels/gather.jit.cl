@@ -110,7 +110,7 @@ DEVICE_FN void load_columns(State* state, u32 step, u32 place, word input, word 
   }
 
 SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
-  specialise(&numbers);
+  Numbers numbers = specialised(given_numbers);
   Slots slots = empty_slots(1, DYNAMIC_SHARED(u32));
   State state = {{0}};
   state.memory = DYNAMIC_SHARED(word);  // The places leave room for the votes.
@@ -130,6 +130,7 @@ SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
         word unsatisfied;
     do {
       do {
+        begin_iteration(&numbers, &slots, corrections);
         LDPC_ROWS(UPDATE_ROWS, SYNC)
         SYNC  // what follows reads what the rows wrote, and may overwrite what they read
 #if !LDPC_LAYERED

@@ -194,6 +194,7 @@ DEVICE_FN void store_frame(const Frame* frame, Outputs outputs, u32 columns, con
 }
 
 KERNEL(512) decode(DECODER_PARAMETERS) {
+  Numbers numbers = given_numbers;
   const GeneralLayout layout = *(GLOBAL const GeneralLayout*)tables;
   GLOBAL const Band* bands = (GLOBAL const Band*)(tables + layout.row_bands);
   GLOBAL const u32* layer_starts = tables + layout.layer_starts;
@@ -228,6 +229,7 @@ KERNEL(512) decode(DECODER_PARAMETERS) {
     word unsatisfied;
     do {
       do {
+        begin_iteration(&numbers, &slots, corrections);
         // Flooding has one layer, and then a step for the columns.
         for (u32 step = 0; step < layout.layers + layout.flooding; ++step) {
           if (busy && step < layout.layers) {

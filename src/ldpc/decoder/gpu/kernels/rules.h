@@ -1,4 +1,4 @@
-// The decoder's arithmetic, as decoder/backend.hpp defines it. Every kernel takes it from here, so that they give the
+// The decoder's arithmetic, as decoder/job.hpp defines it. Every kernel takes it from here, so that they give the
 // same bits. Needs: LDPC_SPAN, the most edges that check_messages() takes at once.
 #ifndef TERCET_LDPC_RULES_H
 #define TERCET_LDPC_RULES_H
@@ -11,10 +11,12 @@
 #define RULE LDPC_RULE
 #define PRECISION LDPC_PRECISION
 #define ZERO_DECIDES_ONE LDPC_ZERO_DECIDES_ONE
+#define CORRECTIONS_VARY LDPC_CORRECTIONS_VARY
 #else
 #define RULE numbers->rule
 #define PRECISION numbers->precision
 #define ZERO_DECIDES_ONE numbers->zero_decides_one
+#define CORRECTIONS_VARY (numbers->last_correction != 0)
 #endif
 
 // a * b + c, rounded once to the decoder's precision.
@@ -67,6 +69,13 @@ DEVICE_FN word extrinsic(word posterior, word message, const Numbers* numbers) {
   return RULE == kRuleNms ? saturated(q, numbers) : q;
 }
 
+// The same for a message of the iteration in hand.
+DEVICE_FN word next_extrinsic(word posterior, word message, const Numbers* numbers) {
+  Numbers next = *numbers;
+  if (CORRECTIONS_VARY) next.minus_weight = numbers->weight ^ WORD_SIGNS;
+  return extrinsic(posterior, message, &next);
+}
+
 // sum + r, not yet saturated.
 DEVICE_FN word with_message(word sum, word message, const Numbers* numbers) {
   return rounded_fma(message, numbers->weight, sum, numbers);
@@ -83,13 +92,13 @@ DEVICE_FN word layered_posterior(word q, word* message, const Numbers* numbers) 
 // of their signs.
 DEVICE_FN word min_sum_message(word least, const Numbers* numbers) {
   if (RULE == kRuleOms) {
-    return rounded_fma(signed_least(least, numbers->offset), WORD_ONE | WORD_SIGNS, least, numbers);
+    return rounded_fma(signed_least(least, numbers->correction), WORD_ONE | WORD_SIGNS, least, numbers);
   }
-  if (RULE == kRuleNms && PRECISION == kPrecisionF32) return word_fma(least, numbers->factor, 0);
+  if (RULE == kRuleNms && PRECISION == kPrecisionF32) return word_fma(least, numbers->correction, 0);
   if (RULE == kRuleNms && PRECISION == kPrecisionI8) {
     // Ties go to an even sum, and so to an odd product.
     const word odd_rounder = word_fma(WORD_ONE, WORD_ONE, WORD_ROUNDER);
-    return difference(word_fma(least, numbers->factor, odd_rounder), odd_rounder);
+    return difference(word_fma(least, numbers->correction, odd_rounder), odd_rounder);
   }
   return least;
 }

@@ -7,7 +7,7 @@
 //   while (take_frames(...)) {
 //     load the fresh_parts();
 //     do {
-//       do iterate while (!test_is_due(...));
+//       do begin_iteration(...) and iterate while (!test_is_due(...));
 //     } while (!end_frames(..., the syndrome));
 //     store the ended_parts();
 //   }
@@ -16,11 +16,12 @@
 
 #include "ldpc/decoder/gpu/kernels/rules.h"
 
-// The outputs may be null. `ticket` starts at 0.
-#define DECODER_PARAMETERS                                                                                   \
-  Batch batch, Numbers numbers, GLOBAL const u32 *RESTRICT tables, GLOBAL word *scratch, GLOBAL u32 *ticket, \
-      GLOBAL const float *RESTRICT llrs, GLOBAL u8 *bits, GLOBAL float *soft, GLOBAL u32 *iterations,        \
-      GLOBAL u8 *converged DYNAMIC_SHARED_PARAMETER
+// The outputs may be null. `ticket` starts at 0. Change only a copy of `given_numbers`: under PoCL a group's threads
+// share one.
+#define DECODER_PARAMETERS                                                                                            \
+  BatchShape batch, Numbers given_numbers, GLOBAL const u32 *RESTRICT corrections, GLOBAL const u32 *RESTRICT tables, \
+      GLOBAL word *scratch, GLOBAL u32 *ticket, GLOBAL const float *RESTRICT llrs, GLOBAL u8 *bits,                   \
+      GLOBAL float *soft, GLOBAL u32 *iterations, GLOBAL u8 *converged DYNAMIC_SHARED_PARAMETER
 
 #define VOTE_WORDS 4  // The dynamic shared memory starts with these.
 #define ALL_PARTS ((1u << LDPC_PACK) - 1)
@@ -80,7 +81,7 @@ DEVICE_FN u32 ended_parts(const Slots* slots) { return own_parts(slots, slots->c
 
 // Fills the slots that have just ended, as far as the batch goes. Returns whether any slot is busy.
 // Its barrier orders the storing of old frames before the loading of new ones.
-DEVICE_FN bool take_frames(Slots* slots, const Batch* batch, GLOBAL u32* ticket) {
+DEVICE_FN bool take_frames(Slots* slots, const BatchShape* batch, GLOBAL u32* ticket) {
   u32 fresh = slots->changed;
   const u32 first = group_or(slots, local_id() == 0 ? atomic_add32(ticket, popcount32(fresh)) : 0);
   const u32 left = batch->frames - min(first, batch->frames);
@@ -98,8 +99,26 @@ DEVICE_FN bool take_frames(Slots* slots, const Batch* batch, GLOBAL u32* ticket)
   return slots->busy != 0;
 }
 
+// Gives each of this thread's frames the factor or offset of the iteration that it has come to.
+DEVICE_FN void begin_iteration(Numbers* numbers, const Slots* slots, GLOBAL const u32* corrections) {
+  if (!CORRECTIONS_VARY) return;
+  word now = 0;
+  word before = 0;
+  UNROLL
+  for (u32 part = 0; part < LDPC_PACK; ++part) {
+    const u32 done = slots->iterations[part] + slots->rounds;
+    now |= corrections[min(done, numbers->last_correction)] & word_mask(1u << part);
+    before |= corrections[min(max(done, 1u) - 1, numbers->last_correction)] & word_mask(1u << part);
+  }
+  numbers->correction = now;
+  if (RULE == kRuleNms && PRECISION == kPrecisionF16) {
+    numbers->weight = now;
+    numbers->minus_weight = before ^ WORD_SIGNS;
+  }
+}
+
 // Counts an iteration. Without early stop all slots are filled together, and only the last iteration is tested.
-DEVICE_FN bool test_is_due(Slots* slots, const Batch* batch) {
+DEVICE_FN bool test_is_due(Slots* slots, const BatchShape* batch) {
   return ++slots->rounds == batch->iterations || batch->early_stop;
 }
 
@@ -110,7 +129,7 @@ DEVICE_FN u32 failing_slots(Slots* slots, word unsatisfied) {
 
 // Ends the frames that have converged or used up their iterations, and returns whether there are any.
 // Its barrier orders the reading of the syndrome before the next iteration.
-DEVICE_FN bool end_frames(Slots* slots, const Batch* batch, word unsatisfied, GLOBAL u32* iterations,
+DEVICE_FN bool end_frames(Slots* slots, const BatchShape* batch, word unsatisfied, GLOBAL u32* iterations,
                           GLOBAL u8* converged) {
   const u32 failing = own_parts(slots, failing_slots(slots, unsatisfied));
   u32 ended = 0;
@@ -141,7 +160,7 @@ typedef struct {
   u32 parts;
 } Inputs;
 
-DEVICE_FN Inputs fresh_inputs(const Slots* slots, const Batch* batch, GLOBAL const float* llrs) {
+DEVICE_FN Inputs fresh_inputs(const Slots* slots, const BatchShape* batch, GLOBAL const float* llrs) {
   Inputs inputs;
   UNROLL
   for (u32 part = 0; part < LDPC_PACK; ++part) inputs.llrs[part] = llrs + (u64)slots->frames[part] * batch->columns;
@@ -167,7 +186,7 @@ typedef struct {
   u32 soft_parts;
 } Outputs;
 
-DEVICE_FN Outputs ended_outputs(const Slots* slots, const Batch* batch, GLOBAL u8* bits, GLOBAL float* soft) {
+DEVICE_FN Outputs ended_outputs(const Slots* slots, const BatchShape* batch, GLOBAL u8* bits, GLOBAL float* soft) {
   Outputs outputs;
   UNROLL
   for (u32 part = 0; part < LDPC_PACK; ++part) {
@@ -218,7 +237,7 @@ DEVICE_FN u32 rotated(u32 x, u32 shift, u32 size) { return min(x + shift, x + (s
 
 // x, in a way that the compiler cannot see through. It would otherwise work out every address that follows from x
 // once, keep them all, and spill them.
-DEVICE_FN u32 opaque(u32 x, const Batch* batch) {
+DEVICE_FN u32 opaque(u32 x, const BatchShape* batch) {
 #if TERCET_SM
   asm volatile("xor.b32 %0, %0, %1;" : "+r"(x) : "r"(batch->zero));
 #endif
@@ -226,7 +245,7 @@ DEVICE_FN u32 opaque(u32 x, const Batch* batch) {
 }
 
 // For each frame just loaded, brings into the L2 cache the one that will be taken about when it ends.
-DEVICE_FN void announce_frames(const Slots* slots, const Batch* batch, GLOBAL const float* llrs) {
+DEVICE_FN void announce_frames(const Slots* slots, const BatchShape* batch, GLOBAL const float* llrs) {
 #if TERCET_CUDA && TERCET_SM >= 90
   UNROLL
   for (u32 part = 0; part < LDPC_PACK; ++part) {
@@ -241,13 +260,16 @@ DEVICE_FN void announce_frames(const Slots* slots, const Batch* batch, GLOBAL co
 }
 
 // Without early stop the syndrome serves only to report convergence.
-DEVICE_FN bool needs_syndrome(const Batch* batch, GLOBAL const u8* converged) { return batch->early_stop || converged; }
+DEVICE_FN bool needs_syndrome(const BatchShape* batch, GLOBAL const u8* converged) {
+  return batch->early_stop || converged;
+}
 
-DEVICE_FN void specialise(Numbers* numbers) {
+DEVICE_FN Numbers specialised(Numbers numbers) {
   if (LDPC_RULE != kRuleNms || LDPC_PRECISION != kPrecisionF16) {
-    numbers->weight = WORD_ONE;
-    numbers->minus_weight = WORD_ONE | WORD_SIGNS;
+    numbers.weight = WORD_ONE;
+    numbers.minus_weight = WORD_ONE | WORD_SIGNS;
   }
+  return numbers;
 }
 
 #endif

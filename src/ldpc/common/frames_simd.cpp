@@ -1,0 +1,88 @@
+// Between frames that follow one another in memory, and frames that lie side by side.
+#include <algorithm>
+#include <cassert>
+
+#include "ldpc/common/frames.hpp"
+#include "runtime/simd.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ldpc/common/frames_simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tercet::ldpc::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+void interleave(std::span<const float> frames, std::size_t n, std::size_t first_column, std::span<LlrRow> rows) {
+  const std::size_t count = frames.size() / n;
+  const float* const from = &frames[first_column];
+  std::size_t done = 0;
+#if HWY_TARGET != HWY_SCALAR
+  // Blocks of four columns of four frames.
+  const hn::Full128<float> four;
+  done = count == kGroupFrames ? rows.size() / 4 * 4 : 0;
+  for (std::size_t frame = 0; frame < count; frame += 4) {
+    for (std::size_t i = 0; i < done; i += 4) {
+      const float* const corner = from + frame * n + i;
+      const std::array in{LoadU(four, corner), LoadU(four, corner + n), LoadU(four, corner + 2 * n),
+                          LoadU(four, corner + 3 * n)};
+      const std::array lower{InterleaveLower(four, in[0], in[2]), InterleaveLower(four, in[1], in[3])};
+      const std::array upper{InterleaveUpper(four, in[0], in[2]), InterleaveUpper(four, in[1], in[3])};
+      Store(InterleaveLower(four, lower[0], lower[1]), four, &rows[i][frame]);
+      Store(InterleaveUpper(four, lower[0], lower[1]), four, &rows[i + 1][frame]);
+      Store(InterleaveLower(four, upper[0], upper[1]), four, &rows[i + 2][frame]);
+      Store(InterleaveUpper(four, upper[0], upper[1]), four, &rows[i + 3][frame]);
+    }
+  }
+#endif
+  for (std::size_t frame = 0; frame < count; ++frame) {
+    for (std::size_t i = done; i < rows.size(); ++i) rows[i][frame] = from[frame * n + i];
+  }
+}
+
+void unpack(std::span<const LaneMask> decisions, std::uint32_t lane, std::uint8_t* bits) {
+  std::size_t column = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::ScalableTag<LaneMask> masks;
+  const hn::ScalableTag<std::uint32_t> words;
+  const hn::Rebind<std::uint8_t, decltype(words)> bytes;
+  for (; column + Lanes(words) <= decisions.size(); column += Lanes(words)) {
+    const auto lower = ShiftRightSame(LoadU(masks, &decisions[column]), static_cast<int>(lane));
+    const auto upper = ShiftRightSame(LoadU(masks, &decisions[column + Lanes(masks)]), static_cast<int>(lane));
+    const auto both = ConcatEven(words, BitCast(words, upper), BitCast(words, lower));
+    StoreU(TruncateTo(bytes, And(both, Set(words, 1))), bytes, bits + column);
+  }
+#endif
+  for (; column < decisions.size(); ++column) bits[column] = (decisions[column] >> lane) & 1U;
+}
+
+}  // namespace tercet::ldpc::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tercet::ldpc {
+
+void FrameSource::side_by_side(FrameRange frames, const LlrSink& sink) {
+  assert(frames.first % kGroupFrames == 0 && frames.count <= kGroupFrames);
+  const std::span<const float> values = llrs(frames);
+  const auto n = static_cast<std::uint32_t>(values.size() / frames.count);
+  std::array<LlrRow, kChunkRows> room{};
+  for (std::uint32_t first = 0; first < n; first += kChunkRows) {
+    const std::span<LlrRow> rows = std::span(room).first(std::min(kChunkRows, n - first));
+    TERCET_SIMD_DISPATCH(interleave)(values, n, first, rows);
+    sink(first, rows);
+  }
+}
+
+void Decisions::copy_to(std::span<std::uint8_t> bits) const {
+  if (masks.empty()) {
+    std::ranges::copy(bytes.first(bits.size()), bits.begin());
+  } else {
+    TERCET_SIMD_DISPATCH(unpack)(masks.first(bits.size()), lane, bits.data());
+  }
+}
+
+}  // namespace tercet::ldpc
+#endif

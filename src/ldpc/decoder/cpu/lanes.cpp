@@ -1,0 +1,112 @@
+// The kind "lanes": keeps a LaneDecoder's lanes filled with frames, and takes the results of those that finish.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "ldpc/decoder/cpu/lanes.hpp"
+#include "ldpc/decoder/host_decoder.hpp"
+#include "runtime/simd.hpp"
+
+namespace tercet::ldpc {
+namespace {
+
+class LaneKind final : public HostDecoder {
+ public:
+  LaneKind(const DecoderJob& job, std::shared_ptr<const LaneGraph> graph, const LaneLayout& layout)
+      : job_(job),
+        graph_(std::move(graph)),
+        all_lanes_(~LaneMask{0} >> (kMostLanes - layout.lanes)),
+        decoder_(layout.make(*graph_, job.options)),
+        group_(layout.group_bytes),
+        decisions_(graph_->columns) {}
+
+  /// A lane whose frame has finished takes the next before the next iteration.
+  void decode(const Arithmetic& arithmetic, const HostBatch& batch) override {
+    decoder_->begin(arithmetic);
+    posteriors_.resize(batch.wants_posteriors ? graph_->columns : 0);
+    const bool early_stop = job_.options.early_stop;
+    const std::uint64_t end = batch.frames.first + batch.frames.count;
+    busy_ = 0;
+    for (std::uint64_t next = batch.frames.first; (next < end || busy_ != 0) && !batch.stop.is_set();) {
+      while (busy_ != all_lanes_ && next < end) next = fill_lanes(batch, next, end);
+
+      decoder_->iterate(iterations_);
+      LaneMask expired = 0;
+      for (LaneMask rest = busy_; rest != 0; rest &= rest - 1) {
+        const int lane = std::countr_zero(rest);
+        if (++iterations_[lane] == arithmetic.iterations) expired |= LaneMask{1} << lane;
+      }
+      const LaneMask tested = early_stop ? busy_ : expired;
+      if (tested == 0) continue;
+
+      decoder_->decide(job_.ties_decide_one, decisions_);
+      LaneMask converged = 0;
+      if (early_stop || batch.wants_syndrome)
+        converged = tested & ~unsatisfied_lanes(*graph_, decisions_.data(), tested);
+      for (LaneMask rest = expired | converged; rest != 0; rest &= rest - 1) {
+        const auto lane = static_cast<std::uint32_t>(std::countr_zero(rest));
+        if (batch.wants_posteriors) decoder_->posteriors(lane, posteriors_);
+        batch.finish({.frame = frames_[lane],
+                      .iterations = iterations_[lane],
+                      .converged = (converged >> lane & 1U) != 0,
+                      .decisions = {.masks = decisions_, .lane = lane},
+                      .posteriors = posteriors_});
+      }
+      busy_ &= ~(expired | converged);
+    }
+  }
+
+ private:
+  static constexpr std::uint32_t kMostLanes = 8 * sizeof(LaneMask);
+
+  /// Gives idle lanes the frames from `next` on, as far as its group goes. Returns the first that is left.
+  std::uint64_t fill_lanes(const HostBatch& batch, std::uint64_t next, std::uint64_t end) {
+    const auto first_in_group = static_cast<std::uint32_t>(next % kGroupFrames);
+    if (next == batch.frames.first || first_in_group == 0) {
+      const std::uint64_t first = next - first_in_group;
+      const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(kGroupFrames, end - first));
+      batch.source->side_by_side({first, count}, [this](std::uint32_t first_column, std::span<const LlrRow> llrs) {
+        decoder_->quantise(first_column, llrs, group_.data());
+      });
+    }
+    const LaneMask was_busy = busy_;
+    do {
+      const int lane = std::countr_one(busy_);
+      frames_[lane] = next++;
+      iterations_[lane] = 0;
+      busy_ |= busy_ + 1;
+    } while (busy_ != all_lanes_ && next < end && next % kGroupFrames != 0);
+    decoder_->load(group_.data(), first_in_group, busy_ & ~was_busy);
+    return next;
+  }
+
+  const DecoderJob& job_;
+  std::shared_ptr<const LaneGraph> graph_;
+  LaneMask all_lanes_;
+  std::unique_ptr<LaneDecoder> decoder_;
+  AlignedVector<std::byte> group_;
+  std::vector<LaneMask> decisions_;
+  std::vector<float> posteriors_;
+  LaneMask busy_ = 0;
+  std::array<std::uint64_t, kMostLanes> frames_{};
+  std::array<std::uint32_t, kMostLanes> iterations_{};
+};
+
+}  // namespace
+
+std::optional<HostOffer> offer_lanes(const DecoderJob& job) {
+  const auto graph = std::make_shared<const LaneGraph>(job);
+  const LaneLayout layout = lane_layout(*graph, job.options, host_memory_budget(job));
+  // For a vector of one edge, on Zen 3 and Zen 5; about three times as long once it is out of the second-level cache.
+  const double edge_seconds = (is_min_sum(job.options.rule) ? 2e-9 : 5e-9) * (layout.decoder_bytes > 1 << 20 ? 3 : 1);
+  const double vector_seconds = edge_seconds * job.graph.edges() * job.typical_iterations();
+  return HostOffer{.name = fmt::format("lanes, a frame in each of {} ({})", layout.lanes, layout.target),
+                   .least_frames = std::max(layout.lanes, kGroupFrames),
+                   .bytes = layout.decoder_bytes + layout.group_bytes,
+                   .seconds = [=](double frames) { return vector_seconds * std::ceil(frames / layout.lanes); },
+                   .start = [&job, graph, layout] { return std::make_unique<LaneKind>(job, graph, layout); }};
+}
+
+}  // namespace tercet::ldpc

@@ -1,0 +1,65 @@
+#include "ldpc/decoder/gpu/numbers.hpp"
+
+#include <bit>
+#include <cmath>
+#include <numbers>
+
+namespace tercet::ldpc::gpu {
+namespace {
+
+static_assert(kPrecisionF16 == static_cast<int>(Precision::f16) && kPrecisionI8 == static_cast<int>(Precision::i8));
+
+/// Needs, for halves: the value is exact in fp16, or is to be rounded towards 0.
+u32 as_word(float value, bool halves) {
+  if (!halves) return std::bit_cast<u32>(value);
+  // Scaling moves fp16's exponents, subnormal ones too, to the bottom of float's.
+  const u32 magnitude = std::bit_cast<u32>(std::ldexp(std::abs(value), -112)) >> 13;
+  return 0x10001U * (magnitude | (value < 0 ? 0x8000U : 0));
+}
+
+}  // namespace
+
+u32 kernel_rule(Rule rule) {
+  switch (rule) {
+    case Rule::spa:
+      return kRuleSpa;
+    case Rule::ms:
+      return kRuleMs;
+    case Rule::nms:
+      return kRuleNms;
+    case Rule::oms:
+      return kRuleOms;
+    case Rule::scms:
+      return kRuleScms;
+  }
+  throw_unknown_rule();
+}
+
+Numbers numbers_for(const DecoderJob& job, const Arithmetic& arithmetic, bool halves, std::uint32_t iteration) {
+  const Correction now = arithmetic.correction(iteration);
+  const Correction before = arithmetic.correction(std::max(iteration, 1U) - 1);
+  const bool weighs = job.options.precision == Precision::f16;
+  const float unit = is_min_sum(job.options.rule) ? 1 : std::numbers::log2e_v<float>;
+  return {.rule = kernel_rule(job.options.rule),
+          .precision = static_cast<u32>(job.options.precision),
+          .zero_decides_one = job.ties_decide_one ? 1U : 0U,
+          .last_correction = static_cast<u32>(arithmetic.corrections.size() - 1),
+          .input_scale = arithmetic.llr_scale * unit,
+          .input_limit = arithmetic.llr_limit * unit,
+          .known = arithmetic.known,
+          .inverse_scale = 1 / (arithmetic.llr_scale * unit),
+          .cap = as_word(arithmetic.message_limit * unit, halves),
+          .weight = as_word(weighs ? now.factor : 1, halves),
+          .minus_weight = as_word(weighs ? -before.factor : -1, halves),
+          .correction = as_word(job.options.rule == Rule::oms ? now.offset : now.factor, halves)};
+}
+
+std::vector<u32> correction_words(const DecoderJob& job, const Arithmetic& arithmetic, bool halves) {
+  std::vector<u32> words;
+  for (std::uint32_t iteration = 0; iteration < arithmetic.corrections.size(); ++iteration) {
+    words.push_back(numbers_for(job, arithmetic, halves, iteration).correction);
+  }
+  return words;
+}
+
+}  // namespace tercet::ldpc::gpu

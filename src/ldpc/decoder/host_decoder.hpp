@@ -1,0 +1,108 @@
+// Decoders that run on a host thread. Each kind looks at a job and makes an offer, or none; for each batch the
+// cheapest offer runs. To add a kind, write its offer function and give it a row in kHostKinds (host_decoder.cpp).
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ldpc/common/frames.hpp"
+#include "ldpc/decoder/job.hpp"
+#include "runtime/proofs.hpp"
+
+namespace tercet::ldpc {
+
+/// Valid during the call of HostBatch::finish.
+struct FinishedFrame {
+  std::uint64_t frame = 0;
+  std::uint32_t iterations = 0;
+  bool converged = false;
+  Decisions decisions;
+  std::span<const float> posteriors;  ///< In LLR units; only if they are wanted.
+};
+
+struct HostBatch {
+  FrameRange frames;
+  FrameSource* source = nullptr;
+  /// Takes each frame once, in any order.
+  std::function<void(const FinishedFrame&)> finish;
+  bool wants_syndrome = true;  ///< If not, `converged` may be anything without early stop.
+  bool wants_posteriors = false;
+  StopSignal stop;
+};
+
+/// One thread's decoder, with its memory.
+class HostDecoder {
+ public:
+  virtual ~HostDecoder() = default;
+  virtual void decode(const Arithmetic& arithmetic, const HostBatch& batch) = 0;
+};
+
+/// What a kind would do for a job. It may refer to the job, and holds what the job's threads share.
+struct HostOffer {
+  std::string name;                ///< For --verbose. It starts with the kind's.
+  std::uint32_t least_frames = 1;  ///< That reach its full speed.
+  std::size_t bytes = 0;           ///< Of one decoder.
+  /// About how long one thread takes for a batch of so many frames, at DecoderJob::typical_iterations().
+  std::function<double(double frames)> seconds;
+  std::function<std::unique_ptr<HostDecoder>()> start;
+};
+
+std::optional<HostOffer> offer_reference(const DecoderJob& job);
+std::optional<HostOffer> offer_lanes(const DecoderJob& job);
+
+/// What all of a job's threads may take together. A job that fills it runs on fewer threads than it was offered: its
+/// decoders are far out of the caches by then.
+std::size_t host_memory_budget(const DecoderJob& job);
+
+std::vector<std::string_view> host_kind_names();
+
+/// One thread's decoders. Each is proved against the reference before its first batch.
+class HostDecoders {
+ public:
+  /// One for each thread, as far as the budget goes if each takes `other_bytes` besides. `kind` forces a choice, if it
+  /// names a host kind. Throws UsageError if no kind takes the job.
+  static std::vector<HostDecoders> make(const std::shared_ptr<const DecoderJob>& job, const Device& device, int threads,
+                                        std::size_t other_bytes, std::string_view kind);
+
+  [[nodiscard]] BatchSizes batch_sizes() const;
+  /// Returns the name of the decoder that ran.
+  const std::string& decode(const Arithmetic& arithmetic, const HostBatch& batch);
+
+ private:
+  struct Shared {
+    std::shared_ptr<const DecoderJob> job;
+    std::vector<HostOffer> offers;
+    bool needs_proof = true;
+    Proofs proofs;
+
+    [[nodiscard]] std::size_t cheapest(double frames) const;
+  };
+
+  explicit HostDecoders(std::shared_ptr<Shared> shared);
+
+  std::shared_ptr<Shared> shared_;
+  std::vector<std::unique_ptr<HostDecoder>> started_;  ///< By offer.
+};
+
+/// Frames that follow one another in memory, from frame 0.
+class FramesInMemory final : public FrameSource {
+ public:
+  FramesInMemory(std::span<const float> llrs, std::size_t n) : llrs_(llrs), n_(n) {}
+
+  std::span<const float> llrs(FrameRange frames) override {
+    return llrs_.subspan(frames.first * n_, frames.count * n_);
+  }
+  /// The batch that decodes them all into these arrays, n values a frame.
+  HostBatch batch_into(const DecodeOutput& output);
+
+ private:
+  std::span<const float> llrs_;
+  std::size_t n_;
+};
+
+}  // namespace tercet::ldpc

@@ -1,0 +1,178 @@
+#include "ldpc/link/gpu/device_link.hpp"
+
+#include <bit>
+
+#include "ldpc/code/encoding_plan.hpp"
+#include "ldpc/link/channel_settings.hpp"
+#include "ldpc/link/gpu/kernels/chain.cl.hpp"
+
+namespace tercet::ldpc::gpu {
+
+#include "ldpc/link/gpu/kernels/chain_arguments.h"
+
+namespace {
+
+static_assert(sizeof(Failure) == 3 * sizeof(u32) && sizeof(ColumnKind) == 1);
+
+/// Enough threads to fill any device, where a kernel loops over its work.
+constexpr std::uint32_t kTallyThreads = 1 << 16;
+
+const Kernel& chain_kernel(Gpu& gpu, const std::string& name) { return gpu.load(kernels::chain).kernel(name); }
+
+Chain chain_argument(const LinkOnDevice& tables, FrameRange frames) {
+  return {.first_low = static_cast<u32>(frames.first),
+          .first_high = static_cast<u32>(frames.first >> 32),
+          .frames = frames.count,
+          .columns = static_cast<u32>(tables.plan.column_kinds.size()),
+          .data_columns = static_cast<u32>(tables.plan.data_columns.size()),
+          .words = tables.words};
+}
+
+std::uint64_t bundles_of(FrameRange frames) {
+  return ceil_div(frames.first % kFramesPerDataWord + frames.count, kFramesPerDataWord);
+}
+
+std::span<const std::uint32_t> sources_of(const EncodingPlan& plan, std::size_t step) {
+  return std::span(plan.sources)
+      .subspan(plan.source_starts[step], plan.source_starts[step + 1] - plan.source_starts[step]);
+}
+
+/// Which steps the first `columns` words depend on. At a high rate most of NR's parity is never sent.
+std::vector<bool> steps_for_columns(const EncodingPlan& plan, std::uint32_t columns) {
+  std::vector<bool> wanted_words(plan.word_count);
+  std::fill_n(wanted_words.begin(), columns, true);
+  std::vector<bool> wanted_steps(plan.targets.size());
+  for (std::size_t step = plan.targets.size(); step-- > 0;) {
+    if (!wanted_words[plan.targets[step]]) continue;
+    wanted_steps[step] = true;
+    for (const std::uint32_t source : sources_of(plan, step)) wanted_words[source] = true;
+  }
+  return wanted_steps;
+}
+
+/// An EncodingPlan with the sources of each warp's steps interleaved, so that it reads them from one cache line.
+struct InterleavedPlan {
+  std::vector<std::uint32_t> level_starts{0};
+  std::vector<EncoderStep> steps;
+  std::vector<std::uint32_t> sources;
+
+  InterleavedPlan(const EncodingPlan& plan, const std::vector<bool>& wanted) {
+    for (std::size_t level = 0; level + 1 < plan.level_starts.size(); ++level) {
+      std::vector<std::uint32_t> kept;
+      for (std::uint32_t step = plan.level_starts[level]; step < plan.level_starts[level + 1]; ++step) {
+        if (wanted[step]) kept.push_back(step);
+      }
+      for (std::size_t first = 0; first < kept.size(); first += kWarp) {
+        add_warp(plan, std::span(kept).subspan(first, std::min<std::size_t>(kWarp, kept.size() - first)));
+      }
+      if (!kept.empty()) level_starts.push_back(static_cast<std::uint32_t>(steps.size()));
+    }
+  }
+
+  void add_warp(const EncodingPlan& plan, std::span<const std::uint32_t> warp) {
+    auto first = static_cast<u32>(sources.size());
+    const auto stride = static_cast<u32>(warp.size());
+    for (const std::uint32_t step : warp) {
+      const auto own = sources_of(plan, step);
+      sources.resize(std::max(sources.size(), first + own.size() * stride));
+      for (std::size_t i = 0; i < own.size(); ++i) sources[first + i * stride] = own[i];
+      steps.push_back(
+          {.target = plan.targets[step], .first = first++, .count = static_cast<u32>(own.size()), .stride = stride});
+    }
+  }
+};
+
+}  // namespace
+
+LinkOnDevice::LinkOnDevice(const Code& code, const LinkPlan& link, Gpu& gpu)
+    : code(code), plan(link), data_columns(gpu.upload(link.data_columns)) {
+  const auto columns = static_cast<std::uint32_t>(link.column_kinds.size());
+  if (!link.zero_word) {
+    const EncodingPlan& whole = encoding_plan(code);
+    const InterleavedPlan encoder(whole, steps_for_columns(whole, columns));
+    words = whole.word_count;
+    levels = static_cast<std::uint32_t>(encoder.level_starts.size() - 1);
+    mean_level_steps = ceil_div(encoder.steps.size(), std::max(levels, 1U));
+    level_starts = gpu.upload(encoder.level_starts);
+    steps = gpu.upload(encoder.steps);
+    sources = gpu.upload(encoder.sources);
+  }
+  std::vector<ColumnKind> kinds = link.column_kinds;
+  kinds.resize(round_up(columns, 4), ColumnKind::unsent);
+  column_kinds = gpu.upload(kinds);
+  std::vector<std::uint8_t> is_data(kinds.size());
+  for (const std::uint32_t column : link.data_columns) is_data[column] = 1;
+  counted = gpu.upload(is_data);
+  if (!link.direct) {
+    points = gpu.upload(link.constellation.points);
+    slot_columns = gpu.upload(link.slot_columns);
+    column_slot_starts = gpu.upload(link.column_slot_starts);
+    column_slots = gpu.upload(link.column_slots);
+  }
+}
+
+void DeviceLink::transmit(Stream& stream, const ChannelPoint& point, FrameRange frames, const Buffer& llrs) {
+  const Chain chain = chain_argument(tables_, frames);
+  const ChannelSettings link = channel_settings(tables_.plan, point);
+  const std::uint64_t bundles = bundles_of(frames);
+  const std::size_t word_bytes = sizeof(u32) * (tables_.words != 0 ? bundles * tables_.words : tables_.code.n());
+  const Buffer& words = words_.reserve(gpu_, word_bytes);
+  if (tables_.words == 0 || chain.data_columns < tables_.code.k()) stream.zero(words, 0, word_bytes);
+
+  if (tables_.words != 0) {
+    const Kernel& encode = chain_kernel(gpu_, "encode");
+    const std::uint32_t threads = gpu_.device().is_gpu ? std::max(std::bit_ceil(tables_.mean_level_steps), kWarp) : 16;
+    stream.launch(encode,
+                  {.groups = static_cast<u32>(bundles), .group_size = std::min(threads, encode.max_group_size())},
+                  {chain, link, tables_.data_columns, tables_.levels, tables_.level_starts, tables_.steps,
+                   tables_.sources, words});
+  }
+
+  if (tables_.plan.direct) {
+    launch_threads(gpu_, stream, chain_kernel(gpu_, "send_directly"),
+                   bundles * (kFramesPerDataWord / kDirectRun) * ceil_div(chain.columns, 4),
+                   {chain, link, tables_.column_kinds, words, llrs});
+  } else {
+    launch_threads(gpu_, stream, chain_kernel(gpu_, "send"), std::uint64_t{frames.count} * chain.columns,
+                   {chain, link, tables_.column_kinds, tables_.points, tables_.slot_columns, tables_.column_slot_starts,
+                    tables_.column_slots, words, llrs});
+  }
+}
+
+Tally DeviceLink::count(Stream& stream, FrameRange frames, const DeviceDecisions& decisions) {
+  const Chain chain = chain_argument(tables_, frames);
+  const u32 fours = decisions.stride / 4;
+  std::vector<u32> sums(decisions.most_iterations + 2);
+  const Buffer& bit_errors = bit_errors_.reserve(gpu_, sizeof(u32) * frames.count);
+  const Buffer& totals = totals_.reserve(gpu_, sizeof(u32) * sums.size());
+  const Buffer& failures = failures_.reserve(gpu_, sizeof(Failure) * frames.count);
+  stream.zero(bit_errors, 0, sizeof(u32) * frames.count);
+  stream.zero(totals, 0, totals.bytes);
+  launch_threads(gpu_, stream, chain_kernel(gpu_, "count_errors"), bundles_of(frames) * fours,
+                 {chain, fours, tables_.counted, words_.get(), decisions.bits, bit_errors});
+  launch_threads(gpu_, stream, chain_kernel(gpu_, "tally"), std::min(frames.count, kTallyThreads),
+                 {frames.count, decisions.iterations, decisions.converged, bit_errors, totals, failures});
+  stream.download(sums.data(), totals, 0, sizeof(u32) * sums.size());
+  stream.wait();
+
+  Tally tally;
+  tally.iteration_histogram.assign(sums.begin() + 1, sums.end());
+  tally.failures.resize(sums[0]);
+  if (!tally.failures.empty()) {
+    stream.download(tally.failures.data(), failures, 0, sizeof(Failure) * tally.failures.size());
+    stream.wait();
+  }
+  return tally;
+}
+
+std::optional<std::uint32_t> find_nan(Gpu& gpu, Stream& stream, const Buffer& values, std::uint32_t count,
+                                      const Buffer& found) {
+  u32 complement = 0;
+  stream.zero(found, 0, sizeof complement);
+  launch_threads(gpu, stream, chain_kernel(gpu, "find_nan"), ceil_div(count, kNanRun), {values, count, found});
+  stream.download(&complement, found, 0, sizeof complement);
+  stream.wait();
+  return complement != 0 ? std::optional(~complement) : std::nullopt;
+}
+
+}  // namespace tercet::ldpc::gpu
