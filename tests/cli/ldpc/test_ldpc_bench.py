@@ -26,6 +26,18 @@ def test_every_case_runs(tercet):
     assert "FER < " in conditions["wifi-floor"]
 
 
+def test_the_survey_and_the_batches(tercet):
+    options = ("bench", "ldpc", "--seconds", 0.001, "--device", "cpu", "--codes", "wifi-648-1/2,96")
+    rows = tercet.json(*options, "--survey", "--decoders", "scms,fast")
+    assert [row["case"] for row in rows] == [f"ldpc {c} {d}" for c in ("wifi-648-1/2", 96) for d in ("scms", "fast")]
+    assert "flooding scms" in rows[0]["conditions"]
+    assert "10 iterations, no early stop" in rows[1]["conditions"]
+    rows += tercet.json(*options, "--batches", "--frames", "1,70")
+    assert [(row["case"], row["unit"]) for row in rows[-2:]] == [("ldpc 96 fast x1", "us"), ("ldpc 96 fast x70", "us")]
+    assert all(row["value"] > 0 for row in rows)
+    assert tercet(*options, "--survey", "--decoders", "fast,turbo", status=2).stdout == ""
+
+
 def test_wrong_usage_is_refused_before_any_case_runs(tercet):
     result = tercet("bench", "ldpc", "--device", "cpu", "--case", "spa-1008,turbo", status=2)
     assert result.stdout == ""
