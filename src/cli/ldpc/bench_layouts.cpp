@@ -8,7 +8,7 @@
 #include "cli/session.hpp"
 #include "ldpc/bench/layouts.hpp"
 #include "runtime/devices.hpp"
-#include "runtime/files.hpp"
+#include "runtime/output_file.hpp"
 #include "tercet/ldpc/matrices.hpp"
 
 namespace tercet::cli {
@@ -41,13 +41,15 @@ class LayoutBench {
   void run(const Device& device, const Execution& execution, const Reporter& report) {
     if (!runs_kernels(device)) return;
     if (!std::filesystem::is_directory(folder_)) throw UsageError("--plot-folder: there is no folder " + folder_);
-    std::vector<ldpc::LayoutSpeeds> table;
-    for (const std::uint32_t length : lengths_) table.push_back(measure(length, device, report));
     std::string name = "layouts-" + device.id;
     std::erase(name, ':');
     name = (std::filesystem::path(folder_) / name).string();
-    replace_file(name + "-gain.svg", ldpc::layout_gain_svg(table, device));
-    replace_file(name + "-speed.svg", ldpc::layout_speed_svg(table, device));
+    OutputFile gain_plot(name + "-gain.svg");
+    OutputFile speed_plot(name + "-speed.svg");
+    std::vector<ldpc::LayoutSpeeds> table;
+    for (const std::uint32_t length : lengths_) table.push_back(measure(length, device, report));
+    gain_plot.commit(ldpc::layout_gain_svg(table, device));
+    speed_plot.commit(ldpc::layout_speed_svg(table, device));
     execution.say(Severity::notice,
                   summary(table, device) + fmt::format("The plots are {0}-gain.svg and {0}-speed.svg", name));
     ran_ = true;

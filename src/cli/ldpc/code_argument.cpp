@@ -3,7 +3,10 @@
 namespace tercet::cli {
 
 void add_code_argument(Command& command, CodeArgument& code) {
-  add_code_argument(command, code.name);
+  command
+      .option("CODE", "CODE", code.name,
+              "A name from `tercet ldpc list`, a matrix file, or nr (with --info-bits and --sent-bits)")
+      .required();
   for (Option option : {
            command.choice<bool>(
                "--transposed", code.file.transposed, {{"yes", true}, {"no", false}},
@@ -16,9 +19,12 @@ void add_code_argument(Command& command, CodeArgument& code) {
 }
 
 ldpc::Code load_code(const CodeArgument& code, const ldpc::LinkOptions& link, const Execution& execution) {
-  if (!code.file.transposed && !code.file.row_lists_from) return load_code(code.name, link, execution);
-  return ldpc::Code::load(
-      code.name, [&](std::string_view notice) { execution.say(Severity::notice, notice); }, code.file);
+  if (!equal_ignoring_case(code.name, "nr")) {
+    return ldpc::Code::load(
+        code.name, [&](std::string_view notice) { execution.say(Severity::notice, notice); }, code.file);
+  }
+  if (!link.info_bits || !link.sent_bits) throw UsageError("the code nr needs --info-bits and --sent-bits");
+  return ldpc::nr_code(*link.info_bits, *link.sent_bits);
 }
 
 }  // namespace tercet::cli

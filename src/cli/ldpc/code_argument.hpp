@@ -11,6 +11,7 @@ struct CodeArgument {
 };
 
 void add_code_argument(Command& command, CodeArgument& code);
+/// A built-in code, a matrix file, or "nr", for which the link's sizes choose the code.
 ldpc::Code load_code(const CodeArgument& code, const ldpc::LinkOptions& link, const Execution& execution);
 
 }  // namespace tercet::cli

@@ -38,10 +38,4 @@ void add_decoder_options(Command& command, DecoderFlags& flags);
 /// What decides the sent bits and their order: --info-bits, --sent-bits, --puncture, --rv, --modulation and so on.
 void add_rate_matching_options(Command& command, ldpc::LinkOptions& link);
 
-/// The required argument CODE.
-void add_code_argument(Command& command, std::string& name);
-
-/// A built-in code, a matrix file, or "nr", for which the link's sizes choose the code.
-ldpc::Code load_code(const std::string& name, const ldpc::LinkOptions& link, const Execution& execution);
-
 }  // namespace tercet::cli

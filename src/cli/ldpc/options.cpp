@@ -43,19 +43,4 @@ void add_rate_matching_options(Command& command, ldpc::LinkOptions& link) {
                   });
 }
 
-void add_code_argument(Command& command, std::string& name) {
-  command
-      .option("CODE", "CODE", name,
-              "A name from `tercet ldpc list`, a matrix file, or nr (with --info-bits and --sent-bits)")
-      .required();
-}
-
-ldpc::Code load_code(const std::string& name, const ldpc::LinkOptions& link, const Execution& execution) {
-  if (!equal_ignoring_case(name, "nr")) {
-    return ldpc::Code::load(name, [&](std::string_view notice) { execution.say(Severity::notice, notice); });
-  }
-  if (!link.info_bits || !link.sent_bits) throw UsageError("the code nr needs --info-bits and --sent-bits");
-  return ldpc::nr_code(*link.info_bits, *link.sent_bits);
-}
-
 }  // namespace tercet::cli

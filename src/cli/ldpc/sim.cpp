@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "cli/ldpc/code_argument.hpp"
 #include "cli/ldpc/point_printer.hpp"
 #include "ldpc/names.hpp"
 
@@ -10,7 +11,7 @@ namespace tercet::cli {
 namespace {
 
 struct SimFlags {
-  std::string code;
+  CodeArgument code;
   ldpc::GivenOptions given;
   std::vector<double> points;
   std::optional<ldpc::Axis> axis;

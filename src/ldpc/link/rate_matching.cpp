@@ -19,10 +19,8 @@ constexpr std::uint32_t kLargestLifting = 384;
 
 /// 1 or 2 for a built-in NR code, else 0.
 int nr_base_graph(const Code& code) {
-  if (!code.name().starts_with("nr-bg")) return 0;
-  const auto entry = std::ranges::find(standard_codes(), code.name(), &StandardCode::name);
-  if (entry == standard_codes().end() || entry->n != code.n() || entry->edges != code.edges()) return 0;
-  return code.name().starts_with("nr-bg1") ? 1 : 2;
+  if (code.family() == Family::nr_bg1) return 1;
+  return code.family() == Family::nr_bg2 ? 2 : 0;
 }
 
 /// k0 of table 5.4.2.1-2.

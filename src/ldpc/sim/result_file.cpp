@@ -6,9 +6,7 @@
 
 #include "ldpc/names.hpp"
 #include "ldpc/options/table.hpp"
-#include "ldpc/sim/result_output.hpp"
 #include "ldpc/sim/results.hpp"
-#include "runtime/files.hpp"
 
 namespace tercet::ldpc {
 namespace {
@@ -261,18 +259,6 @@ Results parse_results(std::string_view text, std::string_view name) {
   }
   throw InputError(fmt::format("{}: the result file has format version {}, and this Tercet reads version {}", name,
                                version, kResultVersion));
-}
-
-bool is_stream(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return std::filesystem::is_other(path, ignored);
-}
-
-std::optional<Results> saved_results(const std::filesystem::path& path) {
-  if (path.empty() || is_stream(path)) return std::nullopt;
-  const std::optional<std::string> text = read_file_if_present(path, kMaxResultBytes);
-  if (!text || text->empty()) return std::nullopt;
-  return parse_results(*text, path.string());
 }
 
 }  // namespace tercet::ldpc

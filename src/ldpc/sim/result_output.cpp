@@ -39,6 +39,16 @@ void ResultOutput::save(const Results& results) {
   file_.commit(text);
 }
 
+RunFile::RunFile(const std::filesystem::path& path, const Execution& execution) {
+  if (path.empty()) return;
+  saved = output.emplace(path).saved();
+  if (!promises_other_format(path, {".json"})) return;
+  execution.say(Severity::notice,
+                fmt::format("{} is written as a result file, which is JSON, whatever its name; "
+                            "`tercet ldpc merge FILE --csv` and `plot` make a table and a picture of it",
+                            output->name()));
+}
+
 Results Results::load(const std::filesystem::path& path) {
   return parse_results(read_file(path, kMaxResultBytes), path.string());
 }

@@ -25,4 +25,13 @@ class ResultOutput {
   OutputFile file_;
 };
 
+/// The output of a simulation, and the counts that it is to carry on.
+struct RunFile {
+  /// An empty path is no file. Any other will do, with a notice if it promises another format.
+  RunFile(const std::filesystem::path& path, const Execution& execution);
+
+  std::optional<ResultOutput> output;
+  std::optional<Results> saved;
+};
+
 }  // namespace tercet::ldpc

@@ -28,9 +28,5 @@ void add_counts(PointResult& sum, const PointResult& part);
 std::string format_results(const Results& results);
 /// Throws InputError, which starts with `name`.
 Results parse_results(std::string_view text, std::string_view name);
-/// Whether this is a pipe or a device, which as an output is never read, and is written once.
-bool is_stream(const std::filesystem::path& path);
-/// What an output holds already: nothing if there is no such file, or it is empty or a stream.
-std::optional<Results> saved_results(const std::filesystem::path& path);
 
 }  // namespace tercet::ldpc

@@ -65,18 +65,19 @@ void check_stop_rule(const StopRule& stop) {
 
 Simulator::Simulator(const Code& code, const SimulationOptions& options, const Execution& execution,
                      PointCallback on_point, double expected_frames)
-    : Simulator(code, options, execution, std::move(on_point), expected_frames, saved_results(options.output)) {}
+    : Simulator(code, options, execution, std::move(on_point), expected_frames, RunFile(options.output, execution)) {}
 
 Simulator::Simulator(const Code& code, const SimulationOptions& options, const Execution& execution,
-                     PointCallback on_point, double expected_frames, std::optional<Results> saved)
+                     PointCallback on_point, double expected_frames, RunFile file)
     : execution_(execution),
       on_point_(std::move(on_point)),
-      output_(options.output),
+      output_(std::move(file.output)),
       expected_frames_(expected_frames),
       workload_(forecast(code, options.decoder, expected_frames)),
-      experiment_(code, options, takes_gpu_precision(code, options.decoder, execution, workload_, saved)),
+      experiment_(code, options, takes_gpu_precision(code, options.decoder, execution, workload_, file.saved)),
       results_{.conditions = experiment_.conditions(), .seeds = {options.seed}, .points = {}} {
   check_device_text(execution.device);
+  std::optional<Results>& saved = file.saved;
   if (!saved) return;
   std::string difference = first_difference(saved->conditions, results_.conditions);
   if (difference.empty() && saved->seeds != results_.seeds) {
@@ -84,10 +85,10 @@ Simulator::Simulator(const Code& code, const SimulationOptions& options, const E
   }
   if (!difference.empty()) {
     throw InputError(fmt::format("{} holds a run made under other conditions ({}), and is left as it is",
-                                 output_.string(), difference));
+                                 output_->name(), difference));
   }
   results_.points = std::move(saved->points);
-  execution_.say(Severity::notice, fmt::format("carrying on from {}", output_.string()));
+  execution_.say(Severity::notice, fmt::format("carrying on from {}", output_->name()));
 }
 
 PointResult& Simulator::point_at(double value) {
@@ -193,13 +194,13 @@ void Simulator::announce(const PointResult& point, const StopRule& stop) const {
 }
 
 void Simulator::save_if_due() {
-  if (!output_.empty() && since_save_.seconds() >= save_interval_ && !is_stream(output_)) save();
+  if (output_ && output_->is_replaced() && since_save_.seconds() >= save_interval_) save();
 }
 
 void Simulator::save() {
-  if (output_.empty() || !unsaved_) return;
+  if (!output_ || !unsaved_) return;
   since_save_.restart();
-  results_.save(output_);
+  output_->save(results_);
   unsaved_ = false;
   save_interval_ = std::max(kSecondsBetweenSaves, 20 * since_save_.seconds());  // At most 5% of the time.
   since_save_.restart();

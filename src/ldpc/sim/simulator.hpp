@@ -4,6 +4,7 @@
 #include <set>
 
 #include "ldpc/sim/experiment.hpp"
+#include "ldpc/sim/result_output.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/pool.hpp"
 
@@ -16,7 +17,7 @@ void check_stop_rule(const StopRule& stop);
 
 class Simulator {
  public:
-  /// Reads options.output if it exists. Starts no device until a point needs frames.
+  /// Takes hold of options.output, and reads it if it exists. Starts no device until a point needs frames.
   Simulator(const Code& code, const SimulationOptions& options, const Execution& execution, PointCallback on_point,
             double expected_frames);
 
@@ -30,7 +31,7 @@ class Simulator {
 
  private:
   Simulator(const Code& code, const SimulationOptions& options, const Execution& execution, PointCallback on_point,
-            double expected_frames, std::optional<Results> saved);
+            double expected_frames, RunFile file);
 
   PointResult& point_at(double value);
   /// Adds frames up to `end`, or until a limit is reached. If the last error that the point may have falls inside a
@@ -42,7 +43,7 @@ class Simulator {
 
   Execution execution_;
   PointCallback on_point_;
-  std::filesystem::path output_;
+  std::optional<ResultOutput> output_;
   double expected_frames_;
   Workload workload_;
   Experiment experiment_;

@@ -14,6 +14,7 @@ WRITERS = {
     "report": ("decode", "h", "llrs", "--report"),
     "plot": ("plot", "run", "-o"),
     "merge": ("merge", "run", "-o"),
+    "sim": (*SIM, "-o"),
 }
 
 
@@ -38,7 +39,7 @@ def test_a_descriptor_is_written_to(tercet, tmp_path, writer):
     assert (tmp_path / "log").stat().st_size > 100
 
 
-@pytest.mark.parametrize("writer", sorted(WRITERS.keys() - {"merge"}))
+@pytest.mark.parametrize("writer", sorted(WRITERS.keys() - {"merge", "sim"}))
 def test_inputs_and_names_of_other_formats_are_refused(tercet, tmp_path, writer):
     before = contents(tmp_path)
     for name in before.keys() & set(WRITERS[writer]):
@@ -62,6 +63,25 @@ def test_one_file_takes_one_writer(tercet, tmp_path):
         assert "another run" in tercet("ldpc", *WRITERS["decode"], "out", status=1).stderr
         first.terminate()
     assert sorted(contents(tmp_path)) == ["bits", "h", "llrs", "run"]
+
+
+def test_a_second_simulation_on_one_file_is_refused(tercet, tmp_path):
+    endless = ("ldpc", "sim", CODE, "--ebn0", "0,9", "--device", "cpu", "--threads", 1, "--json", "-o", "both")
+    with tercet.start(*endless) as first:
+        first.stdout.readline()
+        second = tercet("ldpc", *SIM, "-o", "both", status=None)
+        merge = tercet("ldpc", "merge", "run", "-o", "both", status=None)
+        first.terminate()
+    assert "another run" in second.stderr
+    assert "another run" in merge.stderr
+    tercet("ldpc", *SIM, "-o", "both")
+    assert {0, 1} <= {point["ebn0_db"] for point in tercet.json("ldpc", "merge", "both")}
+
+
+def test_a_simulation_takes_any_name_with_a_notice(tercet):
+    assert "JSON" in tercet("ldpc", *SIM, "-o", "run.csv").stderr
+    assert tercet.json("ldpc", "merge", "run.csv")[0]["frames"] == 20
+    assert "not a result file" in tercet("ldpc", "sim", "h", *SIM[2:], "-o", "h", status=1).stderr
 
 
 def test_a_name_with_control_bytes_is_escaped(tercet, tmp_path):
