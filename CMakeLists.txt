@@ -30,6 +30,8 @@ foreach(component runtime ${TERCET_ENGINES})
 endforeach()
 set_source_files_properties(src/runtime/version.cpp PROPERTIES COMPILE_DEFINITIONS TERCET_VERSION="${PROJECT_VERSION}"
                             SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(src/runtime/gpu/cuda.cpp PROPERTIES COMPILE_DEFINITIONS TERCET_NVCC_MAJOR=${TERCET_NVCC_MAJOR}
+                            SKIP_UNITY_BUILD_INCLUSION ON)
 tercet_add_command()
 
 if(TERCET_PYTHON)

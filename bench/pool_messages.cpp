@@ -56,7 +56,8 @@ void measure(int threads) {
 }  // namespace
 
 int main() try {
-  const std::unique_ptr<Cluster> cluster = Cluster::join();
+  const std::unique_ptr<Cluster> cluster =
+      Cluster::join({}, [](std::string_view text) { fmt::print(stderr, "{}\n", text); });
   if (!cluster) throw UsageError("run it under mpirun, with two ranks or more");
   if (cluster->rank() == 0) {
     for (const int threads : {1, 16}) measure(threads);

@@ -16,6 +16,22 @@ namespace tercet::python {
 
 namespace nb = nanobind;
 
+/// Releases the GIL for a scope. Unlike nanobind's, it is safe in a daemon thread: the interpreter's exit waits for the
+/// scope's end, and the thread then sleeps for good, where CPython would end it with an unwinding that aborts.
+class ReleasedGil {
+ public:
+  ReleasedGil();
+  ~ReleasedGil();
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+
+ private:
+  PyThreadState* state_;
+};
+
+/// For atexit: stops the jobs of daemon threads, and waits until they have left the library.
+void stop_daemon_calls();
+
 /// An Execution for this device and thread count, whose notices and warnings become Python warnings.
 Execution make_execution(const std::string& device, int threads);
 

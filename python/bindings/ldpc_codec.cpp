@@ -48,7 +48,7 @@ nb::object empty_on_cuda(int device_index, const Shape& shape, const std::string
 }
 
 void encode_frames(const Code& code, const Array<const std::uint8_t>& messages, const Array<std::uint8_t>& codewords) {
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   if (is_on_cuda(messages)) {
     code.encode_cuda(elements(messages), elements(codewords));
   } else {
@@ -64,7 +64,7 @@ class SharedDecoder {
     Keywords keywords(values);
     options_ = read_decoder_options(keywords);
     keywords.finish();
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     rebuild();
   }
 
@@ -108,7 +108,7 @@ auto numbers_of(std::span<const std::uint32_t> (Code::*member)() const) {
   return [member](const Code& code) {
     std::span<const std::uint32_t> numbers;
     {
-      const nb::gil_scoped_release released;  // the first use may solve H
+      const ReleasedGil released;  // the first use may solve H
       numbers = (code.*member)();
     }
     return nb::ndarray<nb::numpy, const std::uint32_t>(numbers.data(), {numbers.size()});
@@ -119,7 +119,7 @@ auto numbers_of(std::span<const std::uint32_t> (Code::*member)() const) {
 
 void bind_ldpc_codec(nb::module_& module) {
   using namespace nb::literals;
-  using Released = nb::call_guard<nb::gil_scoped_release>;
+  using Released = nb::call_guard<ReleasedGil>;
   constexpr auto kView = nb::rv_policy::reference_internal;
   nb::class_<Code>(module, "Code")
       .def_static("nr", &ldpc::nr_code)

@@ -54,7 +54,7 @@ std::tuple<Degrees, Degrees, std::optional<std::uint32_t>, std::uint64_t> graph_
 
 void bind_ldpc_matrices(nb::module_& module) {
   using namespace nb::literals;
-  using Released = nb::call_guard<nb::gil_scoped_release>;
+  using Released = nb::call_guard<ReleasedGil>;
   module.def("standard_codes", [] {
     std::vector<std::string> names;
     for (const ldpc::StandardCode& code : ldpc::standard_codes()) names.push_back(code.name);

@@ -90,7 +90,7 @@ std::string plot_to_svg(const std::vector<Drawn>& drawn, const KeywordValues& va
   keywords.read("y_max", options.y_max);
   keywords.finish();
 
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   std::vector<ldpc::PlotSource> sources;
   std::vector<std::filesystem::path> inputs;
   for (const Drawn& source : drawn) {
@@ -114,7 +114,7 @@ std::string plot_to_svg(const std::vector<Drawn>& drawn, const KeywordValues& va
 
 void bind_ldpc_simulation(nb::module_& module) {
   using namespace nb::literals;
-  using Released = nb::call_guard<nb::gil_scoped_release>;
+  using Released = nb::call_guard<ReleasedGil>;
   nb::class_<ldpc::FailedFrame>(module, "FailedFrame")
       .def_ro("seed", &ldpc::FailedFrame::seed)
       .def_ro("index", &ldpc::FailedFrame::index)

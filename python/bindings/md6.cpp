@@ -23,7 +23,7 @@ void update_hasher(md6::Hasher& hasher, const ByteView& part) {
   constexpr std::size_t kLeastBytes = 2 << 20;
   for (std::size_t done = 0, slice = kLeastBytes; done < part.size();) {
     if (done > 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     const Stopwatch watch;
     const std::size_t size = part.size() - done < 2 * slice ? part.size() - done : slice;
     hasher.update({part.data() + done, size});
@@ -51,7 +51,7 @@ void bind_md6(nb::module_& module) {
         return Hasher(parameters, make_execution(device, threads));
       }))
       .def("update", &update_hasher, nb::sig("def update(self, part: memoryview, /) -> None"))
-      .def("digest", &Hasher::digest, nb::call_guard<nb::gil_scoped_release>())
+      .def("digest", &Hasher::digest, nb::call_guard<ReleasedGil>())
       .def("copy", [](const Hasher& hasher) { return hasher; });
 
   module.def("md6_file", [](const std::filesystem::path& path, const Parameters& parameters, const std::string& device,

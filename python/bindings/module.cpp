@@ -1,6 +1,4 @@
-// The module itself: exceptions, devices, and the way that jobs run.
-#include <future>
-
+// The module itself: exceptions and devices.
 #include "bindings.hpp"
 #include "runtime/devices.hpp"
 
@@ -28,7 +26,7 @@ void bind_errors(nb::module_& module) {
 
 Execution make_execution(const std::string& device, int threads) {
   Execution execution{.device = device, .threads = threads};
-  check_device_text(device);
+  DeviceChoice{device};
   thread_count(execution);
   execution.on_message = [](Severity severity, std::string_view text) {
     if (severity == Severity::detail) return;
@@ -38,29 +36,13 @@ Execution make_execution(const std::string& device, int threads) {
   return execution;
 }
 
-void run_interruptibly(const std::stop_source& stop, const std::function<void()>& job) {
-  std::future<void> done = std::async(std::launch::async, std::cref(job));
-  const auto finishes_soon = [&] {
-    const nb::gil_scoped_release released;
-    return done.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready;
-  };
-  while (!finishes_soon()) {
-    if (PyErr_CheckSignals() == 0) continue;
-    const std::exception_ptr raised = std::make_exception_ptr(nb::python_error());
-    std::stop_source(stop).request_stop();
-    while (!finishes_soon()) {
-    }
-    std::rethrow_exception(raised);
-  }
-  done.get();
-}
-
 }  // namespace tercet::python
 
 NB_MODULE(_core, module) {
   using namespace tercet;
   using namespace tercet::python;
   bind_errors(module);
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(&stop_daemon_calls));
   module.def("version", &version);
   nb::class_<Device>(module, "Device", "Something that `device=` can name.")
       .def_ro("id", &Device::id)
@@ -69,7 +51,7 @@ NB_MODULE(_core, module) {
       .def_ro("compute_units", &Device::compute_units)
       .def_ro("memory_bytes", &Device::memory_bytes)
       .def("__repr__", [](const Device& device) { return "<Device " + device.id + ": " + device.name + ">"; });
-  module.def("devices", &devices, nb::call_guard<nb::gil_scoped_release>(), "Every device of this machine.");
+  module.def("devices", &devices, nb::call_guard<ReleasedGil>(), "Every device of this machine.");
 
   bind_md6(module);
   bind_ldpc_codec(module);

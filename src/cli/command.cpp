@@ -171,7 +171,10 @@ int CommandLine::run(std::vector<std::string> arguments) {
   }
   const CLI::App* const chosen = chosen_command(app_.get());
   const auto action = actions_.find(chosen);
-  if (action == actions_.end()) throw UsageError(fmt::format("a command is needed\n\n{}", trim(app_->help())));
+  if (action == actions_.end()) {
+    fmt::print(stderr, "{}\n\n", trim(app_->help()));
+    throw UsageError("a command is needed");
+  }
   return action->second();
 }
 

@@ -39,7 +39,7 @@ void add_devices_command(Command& root) {
   command.action([options] {
     for (const Device& device : devices()) print_device(device, options->json);
     if (!options->json) {
-      for (const std::string& reason : missing_backends()) print_error(reason);
+      for (const std::string& reason : device_problems()) print_error(reason);
     }
     return 0;
   });

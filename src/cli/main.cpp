@@ -1,9 +1,13 @@
 // The program: it gathers the engines' commands, runs one, and turns exceptions into messages and exit statuses.
+#include <algorithm>
+#include <cstdio>
 #include <filesystem>
 #include <new>
+#include <system_error>
 
 #include "cli/engine.hpp"
 #include "cli/session.hpp"
+#include "runtime/background.hpp"
 #include "runtime/cluster.hpp"
 #include "runtime/process.hpp"
 
@@ -42,18 +46,21 @@ void serve_rank_0(Cluster& cluster, const std::vector<Engine>& engines) {
   cluster.serve(kinds);
 }
 
+// A script may well ask this of one rank alone.
+bool only_describes(const std::string& argument) { return argument == "--version" || argument == "--help"; }
+
 int run_program(int argc, char** argv) {
   guard_process();
   std::unique_ptr<Cluster> cluster;  // outlives the handlers: mpirun drops what is printed after the ranks have left
   try {
     const std::vector<Engine> engines = {TERCET_ENGINES};
-    cluster = Cluster::join();
+    std::vector<std::string> arguments(argv + 1, argv + argc);
+    if (std::filesystem::path(argv[0]).filename() == "md6sum") arguments.insert(arguments.begin(), "md6");
+    if (std::ranges::none_of(arguments, only_describes)) cluster = Cluster::join(arguments, print_error);
     if (cluster && cluster->rank() != 0) {
       serve_rank_0(*cluster, engines);
       return 0;
     }
-    std::vector<std::string> arguments(argv + 1, argv + argc);
-    if (std::filesystem::path(argv[0]).filename() == "md6sum") arguments.insert(arguments.begin(), "md6");
     return run_command(engines, std::move(arguments));
   } catch (const UsageError& error) {
     print_error(error.what());
@@ -61,8 +68,13 @@ int run_program(int argc, char** argv) {
   } catch (const Cancelled& error) {
     print_error(error.what());
     return interrupted_status();
+  } catch (const DeviceError& error) {
+    print_note(std::string("tercet: ") + error.what());  // a compiler's log has many lines
   } catch (const std::bad_alloc&) {
     print_error("out of memory");
+  } catch (const std::system_error& error) {
+    const bool lacks_threads = error.code() == std::errc::resource_unavailable_try_again;
+    print_error(lacks_threads ? "cannot start a thread: raise ulimit -u or -v" : error.what());
   } catch (const std::exception& error) {
     print_error(error.what());
   }
@@ -74,4 +86,9 @@ int run_program(int argc, char** argv) {
 }  // namespace
 }  // namespace tercet::cli
 
-int main(int argc, char** argv) { return tercet::cli::run_program(argc, argv); }
+int main(int argc, char** argv) {
+  const int status = tercet::cli::run_program(argc, argv);
+  if (!tercet::has_background_work()) return status;
+  std::fflush(nullptr);
+  std::_Exit(status);  // exit() would wait for a driver or a kernel's build that no one needs
+}

@@ -6,10 +6,12 @@
 #include <cstdio>
 #include <mutex>
 
+#include "runtime/background.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/files.hpp"
 #include "runtime/process.hpp"
+#include "runtime/text.hpp"
 
 namespace tercet::cli {
 namespace {
@@ -59,7 +61,7 @@ std::string describe_progress(const Progress& progress) {
 
 void add_device_options(Command& command, CommonOptions& options) {
   const auto parse_device = [&options](const std::string& text) {
-    check_device_text(text);
+    DeviceChoice{text};
     options.device = text;
   };
   const auto parse_threads = [&options](const std::string& text) {
@@ -104,7 +106,10 @@ std::vector<Device> devices_in_turn(const CommonOptions& options) {
   return found;
 }
 
-std::stop_token stop_on_signals() { return catch_stop_signals(); }
+std::stop_token stop_on_signals() {
+  [[maybe_unused]] static const auto* const kForGood = new StopScope(catch_stop_signals());
+  return catch_stop_signals();
+}
 
 int interrupted_status() { return 128 + caught_stop_signal(); }
 
@@ -125,7 +130,7 @@ void print_line(std::string_view text) {
   flush_output();
 }
 
-void print_error(std::string_view text) { print_note(fmt::format("tercet: {}", text)); }
+void print_error(std::string_view text) { print_note(fmt::format("tercet: {}", printable(text))); }
 
 void print_note(std::string_view text) {
   clear_status();

@@ -43,7 +43,7 @@ void flush_output();
 /// Adds the line end, and flushes.
 void print_line(std::string_view text);
 
-/// "tercet: TEXT" on standard error.
+/// "tercet: TEXT" on standard error, as one line with its control characters escaped.
 void print_error(std::string_view text);
 /// A line on standard error, as it is.
 void print_note(std::string_view text);

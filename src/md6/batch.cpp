@@ -149,11 +149,7 @@ std::vector<Digest> hash_batch(std::span<const Message> messages, const Paramete
                                const Execution& execution) {
   const Config config(parameters);
   std::uint64_t total_bytes = 0;
-  std::uint64_t work_bytes = 0;
-  for (const Message& message : messages) {
-    total_bytes += message.bit_count() / 8;
-    if (!needs_own_pool(config, message)) work_bytes += message.bit_count() / 8 + kBlockBytes / 2;
-  }
+  for (const Message& message : messages) total_bytes += message.bit_count() / 8;
   Job job(config, execution, home_device(execution), total_bytes);
   std::vector<Digest> digests(messages.size());
   const auto make_workers = [&](const Device& device, int threads) {
@@ -161,8 +157,7 @@ std::vector<Digest> hash_batch(std::span<const Message> messages, const Paramete
     for (auto& worker : workers) worker = std::make_unique<BatchWorker>(config, messages, digests, device);
     return workers;
   };
-  const PoolPlan plan{.make_workers = make_workers,
-                      .workload = workload_of(config, static_cast<double>(work_bytes), thread_count(execution))};
+  const PoolPlan plan{.make_workers = make_workers};
   const Outcome outcome = WorkerPool(execution, plan).run({}, {0, messages.size()}, [&](const PieceResult& result) {
     job.advance(Unpacker(result.bytes).next<std::uint64_t>());
     return true;

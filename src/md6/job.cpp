@@ -2,32 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
-#include <ctime>
 #include <thread>
 #include <utility>
 
-#include "runtime/cluster.hpp"
-#include "runtime/simd.hpp"
-#include "runtime/text.hpp"
-
 namespace tercet::md6 {
 namespace {
-
-// Bytes a second at 104 rounds (docs/performance.md).
-constexpr double kChainRate = 0.3e9;
-constexpr double kReadRatePerThread = 4e9;
-constexpr double kBusRate = 45e9;
-
-double core_rate() {
-  if (simd_target() == SimdTarget::avx512) return 1e9;
-  return simd_target() == SimdTarget::avx2 ? 0.8e9 : 0.3e9;
-}
-
-/// What each thread hashes before "auto" weighs a GPU: 32 MiB, or some tens of milliseconds.
-constexpr std::uint64_t kTrialPieces = 64;
-/// Threads that are busy for less than this share of the time wait for the disk, and so would a GPU.
-constexpr double kLeastBusy = 0.7;
 
 /// So many threads that read from the page cache fill the fastest bus. Each holds 34.5 MiB of buffers.
 constexpr int kMaxGpuWorkers = 14;
@@ -113,13 +92,6 @@ WorkerFactory piece_workers(const Config& config, const PieceSource& source) {
   };
 }
 
-Workload workload_of(const Config& config, double byte_count, int threads) {
-  const double effort = static_cast<double>(config.setup.rounds) / 104;
-  const double read_seconds = byte_count / std::min(kBusRate, kReadRatePerThread * threads);
-  const double chain_seconds = effort * std::ldexp(byte_count, -2 * config.levels) / kChainRate;
-  return {.core_seconds = effort * byte_count / core_rate(), .gpu_seconds = std::max(read_seconds, chain_seconds)};
-}
-
 int worker_count(const Device& device, int threads) {
   if (!runs_kernels(device)) return threads;
   return device.is_gpu ? std::clamp(threads, 2, kMaxGpuWorkers) : 2;
@@ -128,9 +100,8 @@ int worker_count(const Device& device, int threads) {
 Device home_device(const Execution& execution) {
   static const Device kCpu = cpu_device();              // asking the system takes longer than hashing a short message
   if (execution.threads != 0) thread_count(execution);  // for its check
-  const std::string text = to_lower(trim(execution.device));
-  if (text == "auto" || text == "cpu" || text == "all") return kCpu;
-  const std::vector<Device> named = select_devices({.device = text});
+  if (DeviceChoice(execution.device).allows(kCpu)) return kCpu;
+  const std::vector<Device> named = DeviceChoice(execution.device).named_devices();
   return named.size() == 1 ? named.front() : kCpu;
 }
 
@@ -173,40 +144,22 @@ void Job::add_here(Tree& tree, std::string_view bytes) {
 }
 
 std::uint64_t Job::add_pieces(Tree& tree, PieceRange pieces, const PieceSource& source) {
-  // A pipe is too slow, and too uncertain in length, to repay a GPU's start.
-  const double byte_count = source.seekable ? static_cast<double>(pieces.size()) * kPieceBytes : 0;
-  const int threads = thread_count(execution_);
   Execution execution = execution_;
-  if (std::cmp_less(pieces.size(), threads)) execution.threads = static_cast<int>(pieces.size());
-  Workload workload = workload_of(config_, byte_count, threads);
-  const PieceRange trial{pieces.first, pieces.first + kTrialPieces * threads};
-  const bool is_ours_to_choose =
-      equal_ignoring_case(trim(execution.device), "auto") && Cluster::of_this_thread() == nullptr;
-  if (!is_ours_to_choose || !source.seekable || pieces.size() < 8 * trial.size())
-    return run_pool(tree, pieces, source, execution, workload);
-
-  // Cores and disks differ too much for a forecast, so the CPU is timed on the start of a long message.
-  execution.device = "cpu";
-  const Stopwatch wall;
-  const std::clock_t start = std::clock();
-  const std::uint64_t added = run_pool(tree, trial, source, execution, workload);
-  if (added < trial.size() * kPieceBytes) return added;
-  const double busy_cores = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / wall.seconds();
-  const PieceRange rest{trial.end, pieces.end};
-  workload.core_seconds =
-      threads * wall.seconds() * static_cast<double>(rest.size()) / static_cast<double>(trial.size());
-  if (busy_cores > kLeastBusy * threads) {
-    // The CPU goes on beside the GPU, so one that is slow, or slow to start, costs little.
-    const Device quickest = select_devices({.threads = threads}, workload).front();
-    if (quickest.is_gpu) execution.device = "cpu," + quickest.id;
-  }
-  if (execution.device == "cpu") execution.on_message = nullptr;  // nothing new to tell
-  return added + run_pool(tree, rest, source, execution, workload);
-}
-
-std::uint64_t Job::run_pool(Tree& tree, PieceRange pieces, const PieceSource& source, const Execution& execution,
-                            const Workload& workload) {
-  const PoolPlan plan{.make_workers = piece_workers(config_, source), .workload = workload, .remote = source.remote};
+  if (std::cmp_less(pieces.size(), thread_count(execution))) execution.threads = static_cast<int>(pieces.size());
+  // Threads that mostly wait for the disk would keep a GPU waiting too. A pipe is always so slow.
+  std::atomic<double> reading_seconds = 0;
+  PieceSource timed = source;
+  timed.read = [&](std::uint64_t offset, std::span<char> buffer, const std::stop_token& stop) {
+    const Stopwatch watch;
+    const std::string_view bytes = source.read(offset, buffer, stop);
+    reading_seconds += watch.seconds();
+    return bytes;
+  };
+  const auto gpu_could_help = [&, threads = thread_count(execution), wall = Stopwatch()] {
+    return source.seekable && reading_seconds < 0.5 * threads * wall.seconds();
+  };
+  const PoolPlan plan{
+      .make_workers = piece_workers(config_, timed), .remote = source.remote, .gpu_could_help = gpu_could_help};
   had_pool_ = true;
   std::uint64_t added = 0;
   const Outcome outcome = WorkerPool(execution, plan).run(pack(pieces.size()), pieces, [&](const PieceResult& result) {

@@ -25,9 +25,6 @@ struct PieceSource {
 /// The workers behind Job::add_pieces().
 WorkerFactory piece_workers(const Config& config, const PieceSource& source);
 
-/// What hashing so many bytes would take on the CPU and on a GPU.
-Workload workload_of(const Config& config, double byte_count, int threads);
-
 /// How many workers a device gets from this many threads.
 int worker_count(const Device& device, int threads);
 
@@ -59,9 +56,6 @@ class Job {
   void announce_home() const;
 
  private:
-  std::uint64_t run_pool(Tree& tree, PieceRange pieces, const PieceSource& source, const Execution& execution,
-                         const Workload& workload);
-
   Config config_;
   const Execution& execution_;
   Device home_device_;

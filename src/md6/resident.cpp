@@ -98,8 +98,7 @@ Digest hash_cuda_memory(const void* cuda_address, std::size_t byte_count, const 
   const Config config(parameters);
   if (byte_count == 0) return hash({}, parameters, execution);  // an empty tensor has no address
   const Device device = cuda_device_holding(cuda_address);
-  const std::string named = to_lower(trim(execution.device));
-  if (named != "auto" && named != "cuda" && named != device.id) {
+  if (!DeviceChoice(execution.device).allows(device)) {
     throw UsageError("the memory is on " + device.id + ", so it cannot be hashed on " + excerpt(execution.device));
   }
   return hash_resident(config, execution, device, open_gpu(device).borrow(cuda_address, byte_count), byte_count,

@@ -8,6 +8,10 @@
 
 namespace tercet {
 
+/// For each topic. Past either, the entries that were used least lately go.
+inline constexpr std::size_t kMaxCacheBytes = 256 << 20;
+inline constexpr std::size_t kMaxCacheEntries = 1000;
+
 /// `key` is everything that the value depends on, of any length. A missing or damaged entry gives nothing.
 std::optional<std::string> cache_read(std::string_view topic, std::string_view key);
 

@@ -8,6 +8,8 @@
 
 namespace tercet {
 
+class Mpi;
+
 struct Message {
   int rank = 0;
   int tag = 0;
@@ -17,19 +19,23 @@ struct Message {
 /// Only the thread that joined may use it. Pools made on that thread of rank 0 spread over all ranks.
 class Cluster {
  public:
-  /// Loads Open MPI and joins the other ranks. Null, at no cost, unless a launcher started several.
-  static std::unique_ptr<Cluster> join();
+  using Notify = std::function<void(std::string_view)>;
+
+  /// Joins the other ranks, if all have the same arguments, folder and input. Null, at no cost, unless a launcher
+  /// started several; null, with a notice, where each is to do its own work. Throws DeviceError if all would do the
+  /// same job. `notify` may be called on another thread.
+  static std::unique_ptr<Cluster> join(const std::vector<std::string>& arguments, const Notify& notify);
   /// The cluster that this thread joined, or null.
   static Cluster* of_this_thread();
 
-  Cluster();
+  explicit Cluster(std::unique_ptr<Mpi> mpi);
   /// On rank 0, lets the others go.
   ~Cluster();
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
 
-  [[nodiscard]] int rank() const { return rank_; }
-  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] int rank() const;
+  [[nodiscard]] int size() const;
 
   /// For ranks other than 0: works for rank 0's pools until it leaves.
   void serve(const std::vector<RemoteKind>& kinds);
@@ -45,10 +51,7 @@ class Cluster {
   bool busy = false;
 
  private:
-  struct Mpi;
   std::unique_ptr<Mpi> mpi_;
-  int rank_ = 0;
-  int size_ = 1;
 };
 
 }  // namespace tercet

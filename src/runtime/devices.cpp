@@ -1,23 +1,19 @@
 #include "runtime/devices.hpp"
 
 #include <fmt/core.h>
-#include <sched.h>
 
 #include <algorithm>
-#include <cmath>
 #include <fstream>
-#include <optional>
 #include <thread>
 
 #include "runtime/gpu/backends.hpp"
+#include "runtime/shared_library.hpp"
 #include "runtime/simd.hpp"
 #include "runtime/text.hpp"
+#include "runtime/threads.hpp"
 
 namespace tercet {
 namespace {
-
-// Loading the driver, making a context and a module, and shutting them down: 0.5 to 1 s on an H100.
-constexpr double kGpuStartSeconds = 1.0;
 
 struct MachineShare {
   int rank = 0;
@@ -25,98 +21,64 @@ struct MachineShare {
 };
 MachineShare machine_share;
 
-struct DeviceRequest {
-  Backend backend = Backend::cpu;
-  std::optional<std::uint32_t> index;
-};
-
-DeviceRequest parse_request(std::string_view item) {
-  if (item == "reference") return {Backend::reference};
-  if (item == "cpu") return {Backend::cpu};
-  const std::vector<std::string_view> parts = split(item, ':');
-  const std::optional<std::uint32_t> index = parse_number<std::uint32_t>(parts.back());
-  if ((parts[0] == "cuda" || parts[0] == "opencl") && parts.size() == (index ? 2 : 1)) {
-    return {parts[0] == "cuda" ? Backend::cuda : Backend::opencl, index};
-  }
-  throw UsageError(fmt::format(
-      "{} is not a device: give auto, all, or a comma list of reference, cpu, cuda[:N] and opencl[:N]", excerpt(item)));
+std::string cannot_use(std::string_view what, const std::exception& cause) {
+  return fmt::format("cannot use {}: {}", what, cause.what());
 }
 
-// Empty for "auto" and "all".
-std::vector<DeviceRequest> parse_requests(std::string_view lower_text) {
-  std::vector<DeviceRequest> requests;
-  if (lower_text == "auto" || lower_text == "all") return requests;
-  for (const std::string_view item : split(lower_text, ',')) requests.push_back(parse_request(trim(item)));
-  return requests;
-}
+std::string_view name_of(Backend backend) { return backend == Backend::cuda ? "cuda" : "opencl"; }
 
-const std::vector<Device>& devices_of(Backend backend) {
-  return backend == Backend::cuda ? cuda_devices() : opencl_devices();
-}
-
-std::vector<Device> devices_if_any(Backend backend) {
+std::vector<Device> devices_if_any(Backend backend, const Execution& execution = {}) {
   try {
     return devices_of(backend);
-  } catch (const DeviceError&) {
+  } catch (const NoDevice&) {
+    return {};
+  } catch (const DeviceError& error) {
+    execution.say(Severity::notice, cannot_use(name_of(backend), error));
     return {};
   }
 }
 
-std::vector<Device> gpus_of(Backend backend) {
-  std::vector<Device> gpus = devices_if_any(backend);
+// An OpenCL device that is the CPU itself would only compete with our own threads.
+std::vector<Device> gpus_of(Backend backend, const Execution& execution = {}) {
+  std::vector<Device> gpus = devices_if_any(backend, execution);
   std::erase_if(gpus, [](const Device& device) { return !device.is_gpu; });
   return gpus;
 }
 
-Device own_share_of(const std::vector<Device>& cards) { return cards[machine_share.rank % cards.size()]; }
+bool is_alias(const Device& device) { return device.backend == Backend::opencl && is_opencl_alias(device); }
 
-Device resolve_request(const DeviceRequest& request) {
-  if (request.backend == Backend::reference) return reference_device();
-  if (request.backend == Backend::cpu) return cpu_device();
-  const std::string_view name = request.backend == Backend::cuda ? "cuda" : "opencl";
+Device own_share_of(std::vector<Device> cards) {
+  std::erase_if(cards, is_alias);
+  return cards[machine_share.rank % cards.size()];
+}
+
+Device find_named(Backend backend, std::optional<int> index) {
+  if (backend == Backend::reference) return reference_device();
+  if (backend == Backend::cpu) return cpu_device();
   try {
-    const std::vector<Device>& known = devices_of(request.backend);
-    if (!request.index) return own_share_of(known.front().is_gpu ? gpus_of(request.backend) : known);
-    if (*request.index < known.size()) return known[*request.index];
-    throw DeviceError(fmt::format("there is no {}:{}; the last is {}", name, *request.index, known.back().id));
+    const std::vector<Device>& known = devices_of(backend);
+    if (!index) return own_share_of(known.front().is_gpu ? gpus_of(backend) : known);
+    if (*index < std::ssize(known)) return known[*index];
+    throw DeviceError(fmt::format("there is no {}:{}; the last is {}", name_of(backend), *index, known.back().id));
   } catch (const DeviceError& error) {
-    throw DeviceError(fmt::format("cannot use {}: {}", name, error.what()));
+    throw DeviceError(cannot_use(name_of(backend), error));
   }
 }
 
+// The partitions of one card share its address, and are devices of their own.
 bool same_hardware(const Device& a, const Device& b) {
-  return a.id == b.id || (a.backend != b.backend && !a.bus_id.empty() && a.bus_id == b.bus_id);
+  if (a.id == b.id) return true;
+  if (!a.bus_id.empty() && a.bus_id == b.bus_id) return a.backend != b.backend || is_alias(a) != is_alias(b);
+  return false;
 }
 
-void add_once(std::vector<Device>& chosen, const Device& device) {
-  if (std::ranges::none_of(chosen, [&](const Device& other) { return same_hardware(device, other); })) {
-    chosen.push_back(device);
-  }
+bool is_among(const Device& device, const std::vector<Device>& others) {
+  return std::ranges::any_of(others, [&](const Device& other) { return same_hardware(device, other); });
 }
 
-// An OpenCL device that is the CPU itself would only compete with our own threads.
-std::vector<Device> every_device() {
-  std::vector<Device> cards = gpus_of(Backend::cuda);
-  for (const Device& card : gpus_of(Backend::opencl)) add_once(cards, card);
-  std::vector<Device> chosen = {cpu_device()};
-  for (std::size_t i = machine_share.rank; i < cards.size(); i += machine_share.ranks) chosen.push_back(cards[i]);
-  return chosen;
-}
-
-Device quickest_device(const Workload& workload, int threads) {
-  if (std::isinf(workload.core_seconds) || workload.core_seconds / threads > kGpuStartSeconds + workload.gpu_seconds) {
-    for (const Backend backend : {Backend::cuda, Backend::opencl}) {
-      if (const std::vector<Device> cards = gpus_of(backend); !cards.empty()) return own_share_of(cards);
-    }
-  }
-  return cpu_device();
-}
-
-int usable_threads() {
-  const int hardware = static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
-  cpu_set_t allowed;
-  const int usable = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : hardware;
-  return std::clamp(hardware / machine_share.ranks, 1, usable);
+int default_threads() {
+  if (machine_share.ranks == 1) return usable_threads();
+  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / machine_share.ranks, 1, usable_threads());
 }
 
 std::string read_processor_name() {
@@ -136,7 +98,7 @@ Device cpu_device() {
   return {.backend = Backend::cpu,
           .id = "cpu",
           .name = fmt::format("{} ({})", processor, simd_name(simd_target())),
-          .compute_units = usable_threads()};
+          .compute_units = default_threads()};
 }
 
 std::vector<Device> devices() {
@@ -147,42 +109,137 @@ std::vector<Device> devices() {
   return found;
 }
 
-std::vector<std::string> missing_backends() {
-  std::vector<std::string> reasons;
+std::vector<std::string> device_problems() {
+  std::vector<std::string> problems;
   for (const Backend backend : {Backend::cuda, Backend::opencl}) {
     try {
-      resolve_request({backend});
+      find_named(backend, std::nullopt);
     } catch (const DeviceError& error) {
-      reasons.emplace_back(error.what());
+      problems.emplace_back(error.what());
+    }
+    for (const Device& card : gpus_of(backend)) {
+      try {
+        check_gpu(card);
+      } catch (const DeviceError& error) {
+        problems.push_back(cannot_use(card.id, error));
+      }
     }
   }
-  return reasons;
+  return problems;
 }
 
-void check_device_text(std::string_view text) { parse_requests(to_lower(trim(text))); }
+DeviceChoice::DeviceChoice(std::string_view text) {
+  const std::string lower = to_lower(trim(text));
+  if (lower == "auto" || lower == "all") {
+    mode_ = lower == "auto" ? Mode::automatic : Mode::all;
+    return;
+  }
+  for (const std::string_view item : split(lower, ',')) {
+    const std::vector<std::string_view> parts = split(trim(item), ':');
+    const std::optional<std::uint16_t> index = parse_number<std::uint16_t>(parts.back());
+    if ((parts[0] == "reference" || parts[0] == "cpu") && parts.size() == 1) {
+      names_.push_back({parts[0] == "cpu" ? Backend::cpu : Backend::reference});
+    } else if ((parts[0] == "cuda" || parts[0] == "opencl") && parts.size() == (index ? 2 : 1)) {
+      names_.push_back({parts[0] == "cuda" ? Backend::cuda : Backend::opencl, index});
+    } else {
+      throw UsageError(
+          fmt::format("{} is not a device: give auto, all, or a comma list of reference, cpu, cuda[:N] and opencl[:N]",
+                      excerpt(trim(item))));
+    }
+  }
+}
+
+bool DeviceChoice::allows(const Device& device) const {
+  return mode_ != Mode::named || std::ranges::any_of(names_, [&](const Name& name) {
+           return name.backend == device.backend && name.index.value_or(device.index) == device.index;
+         });
+}
+
+std::vector<Device> DeviceChoice::named_devices() const {
+  std::vector<Device> found;
+  for (const Name& name : names_) {
+    const Device device = find_named(name.backend, name.index);
+    if (!is_among(device, found)) found.push_back(device);
+  }
+  return found;
+}
+
+void start_gpus(DeviceChoice::Mode mode, const Execution& execution, const std::function<void(const Device&)>& start) {
+  if (is_forked()) {
+    execution.say(Severity::detail, "no GPU can be used in a forked process");
+    return;
+  }
+  std::vector<Device> started;
+  std::string own_bus_id;
+  for (const Backend backend : {Backend::cuda, Backend::opencl}) {
+    std::vector<Device> cards = gpus_of(backend, execution);
+    if (mode == DeviceChoice::Mode::automatic && !cards.empty()) {
+      // This process's own card, under each platform that has it.
+      const auto twin = std::ranges::find(cards, own_bus_id, &Device::bus_id);
+      const Device own = !own_bus_id.empty() && twin != cards.end() ? *twin : own_share_of(cards);
+      own_bus_id = own.bus_id;
+      std::erase_if(cards, [&](const Device& card) { return !same_hardware(card, own); });
+    }
+    for (const Device& card : cards) {
+      if (is_among(card, started) || (card.bus_id.empty() && is_alias(card))) continue;
+      try {
+        start(card);
+        if (mode == DeviceChoice::Mode::automatic) return;
+        started.push_back(card);
+      } catch (const DeviceError& error) {
+        execution.say(Severity::notice, cannot_use(card.id, error));
+      }
+    }
+  }
+}
 
 int thread_count(const Execution& execution) {
   if (execution.threads < 0 || execution.threads > kMaxThreads) {
     throw UsageError(fmt::format("the number of threads must be from 1 to {}, or 0 for all", kMaxThreads));
   }
-  return execution.threads > 0 ? execution.threads : usable_threads();
+  return execution.threads > 0 ? execution.threads : default_threads();
 }
 
-std::vector<Device> select_devices(const Execution& execution, const Workload& workload) {
-  const std::string text = to_lower(trim(execution.device));
-  const int threads = thread_count(execution);
-  std::vector<Device> chosen;
-  for (const DeviceRequest& request : parse_requests(text)) add_once(chosen, resolve_request(request));
-  if (text == "all") chosen = every_device();
-  if (text == "auto") chosen = {quickest_device(workload, threads)};
-  for (const Device& device : chosen) {
-    execution.say(Severity::detail,
-                  fmt::format("using {}: {}{}", device.id, device.name,
-                              device.backend == Backend::cpu ? fmt::format(", threads: {}", threads) : ""));
+void announce_device(const Execution& execution, const Device& device) {
+  if (!execution.on_message) return;
+  const std::string threads =
+      device.backend == Backend::cpu ? fmt::format(", threads: {}", thread_count(execution)) : "";
+  execution.say(Severity::detail, fmt::format("using {}: {}{}", device.id, device.name, threads));
+}
+
+std::vector<Device> select_devices(const Execution& execution) {
+  const DeviceChoice choice(execution.device);
+  thread_count(execution);
+  std::vector<Device> chosen = choice.named_devices();
+  if (choice.mode() == DeviceChoice::Mode::all) chosen = {cpu_device()};
+  if (choice.mode() != DeviceChoice::Mode::named) {
+    start_gpus(choice.mode(), execution, [&](const Device& card) {
+      check_gpu(card);
+      chosen.push_back(card);
+    });
   }
+  if (chosen.empty()) chosen = {cpu_device()};
+  for (const Device& device : chosen) announce_device(execution, device);
   return chosen;
 }
 
+std::string device_ids(const std::vector<Device>& devices) {
+  std::string text;
+  for (const Device& device : devices) text += (text.empty() ? "" : ",") + device.id;
+  return text;
+}
+
 void share_machine(int rank, int ranks) { machine_share = {rank, ranks}; }
+
+void check_device_text(std::string_view text) { DeviceChoice{text}; }
+
+std::vector<Device> select_devices(const Execution& execution, const Workload& workload) {
+  Execution chosen = execution;
+  if (DeviceChoice(execution.device).mode() == DeviceChoice::Mode::automatic &&
+      workload.core_seconds / thread_count(execution) <= 1 + workload.gpu_seconds) {
+    chosen.device = "cpu";
+  }
+  return select_devices(chosen);
+}
 
 }  // namespace tercet

@@ -14,6 +14,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "runtime/background.hpp"
 #include "tercet/device.hpp"
 
 namespace tercet {
@@ -25,6 +26,9 @@ struct KernelSource {
   std::string_view text;       ///< With the prelude and every #include "..." written out.
   std::string_view cuda_code;  ///< A fat binary; empty for NAME.jit.cl and in a build without nvcc.
 };
+
+/// The text that is compiled for a file: the prelude, the specialisation, then the file.
+std::string kernel_text(const KernelSource& source, std::string_view specialisation);
 
 /// Memory on the device. Copies share it, and the last one frees it.
 struct Buffer {
@@ -83,6 +87,19 @@ class Program {
   [[nodiscard]] virtual const Kernel& kernel(const std::string& name) const = 0;
 };
 
+/// A program that is made in the background.
+class Build {
+ public:
+  explicit Build(std::function<std::unique_ptr<Program>()> make) : program_(std::move(make)) {}
+
+  [[nodiscard]] bool is_done() const { return program_.is_done(); }
+  /// Valid as long as the Build. Throws the build's DeviceError, or Cancelled under a StopScope.
+  const Program& wait() const { return *program_.wait(); }  // NOLINT(*-nodiscard)
+
+ private:
+  Background<std::unique_ptr<Program>> program_;
+};
+
 /// A queue. Its commands run in order, and return before they have run: host memory given to upload() or download()
 /// must stay as it is until wait(). Destroying a stream waits for it.
 class Stream {
@@ -128,8 +145,11 @@ class Gpu {
 
   /// The kernels of a file. `specialisation` is source text (macros, generated code) that goes between the prelude
   /// and the file. With none, CUDA loads embedded machine code; otherwise the text is compiled, once, and cached on
-  /// disk. A program stays loaded for the life of the process, so calling this again is cheap.
+  /// disk. The program stays loaded as long as the device is open, so this is for kernels with few variants.
+  /// Throws Cancelled under a StopScope.
   virtual const Program& load(const KernelSource& source, std::string_view specialisation = {}) = 0;
+  /// The same for a kernel made for one job: returns at once, and the program may be unloaded once no one holds it.
+  virtual std::shared_ptr<Build> build(const KernelSource& source, std::string_view specialisation) = 0;
   /// Whether load() would return without compiling.
   virtual bool is_built(const KernelSource& source, std::string_view specialisation = {}) = 0;
 
@@ -141,8 +161,15 @@ class Gpu {
   Buffer upload_bytes(const void* from, std::size_t bytes);
 };
 
-/// Starts the device on first use, and keeps it open for the life of the process.
+/// Starts the device on first use, and keeps it open. Throws Cancelled under a StopScope.
 Gpu& open_gpu(const Device& device);
+
+/// Throws DeviceError, with the cause, unless the device opens, has some memory free and runs a kernel.
+void check_gpu(const Device& device);
+
+/// Closes the devices of which no buffer, stream or build is left, so that they can sleep or serve other programs.
+/// Needs: no job is running, on any thread.
+void release_gpus();
 
 /// The CUDA device that holds this memory. Throws UsageError if it is not CUDA device memory.
 Device cuda_device_holding(const void* cuda_address);

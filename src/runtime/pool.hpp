@@ -8,6 +8,7 @@
 #include <functional>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -38,7 +39,9 @@ class Worker {
  public:
   virtual ~Worker() = default;
 
-  /// Prepares for a task, before the first of its pieces. The place for a device's known-answer check.
+  /// Prepares for a task, before the first of its pieces. The place for a device's known-answer check. It may be called
+  /// again for the same task, and for a GPU that is about to join, after that task has ended: it must not touch the
+  /// caller's data. A wait for a driver or a kernel's build throws Cancelled once the worker is not needed.
   virtual Grain begin(std::string_view task) = 0;
 
   /// Returns the result of these pieces. Once `stop` is requested the result is discarded, so a long call should
@@ -53,7 +56,7 @@ class Worker {
 using Workers = std::vector<std::unique_ptr<Worker>>;
 
 /// The workers for one device. Return `threads` of them for the CPU, and for a GPU as many as keep it busy (each
-/// has a host thread, so two with a stream each overlap their launches and copies).
+/// has a host thread, so two with a stream each overlap their launches and copies). May be called on any thread.
 using WorkerFactory = std::function<Workers(const Device& device, int threads)>;
 
 /// How another MPI rank builds the same workers: it looks up `kind` among its RemoteKinds and gives it the set-up.
@@ -69,8 +72,10 @@ struct RemoteKind {
 
 struct PoolPlan {
   WorkerFactory make_workers;
-  Workload workload;
+  std::optional<Workload> workload;
   RemotePlan remote;
+  /// For "auto": false while a GPU would wait as the CPU does, as for a pipe or a slow disk. By default true.
+  std::function<bool()> gpu_could_help;
 };
 
 /// A finished range, as the combiner gets it.
@@ -90,6 +95,9 @@ enum class Outcome : std::uint8_t {
 };
 
 /// The workers of every selected device and rank. It serves any number of tasks, one at a time.
+///
+/// Under "auto" and "all" the work starts on the CPU, and GPUs join it when they are ready. "auto" starts one only
+/// when the measured pace leaves more work than that takes, and then lets the much slower of the two stand by.
 class WorkerPool {
  public:
   WorkerPool(const Execution& execution, const PoolPlan& plan);
@@ -97,8 +105,8 @@ class WorkerPool {
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;
 
-  /// This process's devices.
-  [[nodiscard]] const std::vector<Device>& devices() const;
+  /// This process's devices that are at work.
+  [[nodiscard]] std::vector<Device> devices() const;
   /// All of them as text: "cuda:0", "cpu,cuda:0", "cuda:0 on 4 ranks".
   [[nodiscard]] std::string description() const;
 
@@ -107,7 +115,7 @@ class WorkerPool {
   Outcome run(std::string_view task, PieceRange pieces, const Combiner& combine);
 
  private:
-  struct State;
+  class State;
   std::unique_ptr<State> state_;
 };
 

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <thread>
@@ -78,6 +79,12 @@ std::stop_token catch_stop_signals() {
 }
 
 int caught_stop_signal() { return stop_signal; }
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
 
 int error_terminal_width() {
   winsize size{};

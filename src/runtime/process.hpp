@@ -1,7 +1,8 @@
-// The process's signals and terminal, for a program's main(). The library itself never calls these.
+// The process's signals, terminal and machine. All but host_name() are for a program's main(), not for the library.
 #pragma once
 
 #include <stop_token>
+#include <string>
 
 namespace tercet {
 
@@ -18,5 +19,7 @@ int caught_stop_signal();
 
 /// The columns of the terminal on standard error; 0 if that is not a terminal.
 int error_terminal_width();
+
+std::string host_name();
 
 }  // namespace tercet

@@ -13,7 +13,7 @@ SharedLibrary::SharedLibrary(std::string what, std::initializer_list<const char*
     handle_ = dlopen(name, RTLD_NOW | (scope == Scope::global ? RTLD_GLOBAL : RTLD_LOCAL));
     if (handle_ != nullptr) return;
   }
-  throw DeviceError(fmt::format("{} is not installed ({} could not be loaded)", what_, *names.begin()));
+  throw NoDevice(fmt::format("{} is not installed ({} could not be loaded)", what_, *names.begin()));
 }
 
 void* SharedLibrary::address(const char* symbol) const {

@@ -2,7 +2,9 @@
 
 #include <cmath>
 #include <numeric>
+#include <thread>
 
+#include "runtime/gpu/backends.hpp"
 #include "runtime/gpu/nvrtc.hpp"
 #include "support/backends.hpp"
 #include "tests/runtime/kernels/samples.cl.hpp"
@@ -45,6 +47,18 @@ TEST_P(GpuSmall, BuildsASpecialisation) {
   EXPECT_EQ(scaled("#define FACTOR 3"), (std::vector<std::uint64_t>{115, 230, 145}));
   EXPECT_TRUE(open_gpu(device()).is_built(samples, "#define FACTOR 3"));
   EXPECT_THROW(open_gpu(device()).load(samples, "#error no good"), DeviceError);
+}
+
+TEST_P(GpuSmall, ADeviceClosesOnlyWhenNothingOfItIsLeft) {
+  Buffer buffer = open_gpu(device()).allocate(4);
+  const std::weak_ptr<Gpu> gpu = dynamic_cast<GpuWithPrograms&>(open_gpu(device())).weak_from_this();
+  release_gpus();
+  EXPECT_FALSE(gpu.expired());
+  buffer = {};
+  while (has_background_work()) std::this_thread::yield();
+  release_gpus();
+  EXPECT_TRUE(gpu.expired());
+  EXPECT_NO_THROW(check_gpu(device()));
 }
 
 TEST_P(GpuSmall, SharesMemoryInAGroup) {
@@ -99,6 +113,54 @@ TEST_P(GpuSmall, CopiesThroughPinnedMemory) {
   stream->copy(second, 1, first, 2, 2);
   EXPECT_EQ(fetch<char>(*stream, second), (std::vector<char>{0, 'c', 'd', 0, 0}));
   EXPECT_THROW(stream->zero(second, 2, 4), DeviceError);
+}
+
+TEST(Background, AStopEndsTheWaitAndNotTheWork) {
+  std::promise<int> gate;
+  const Background<int> slow([open = gate.get_future().share()] { return open.get(); });
+  std::stop_source source;
+  source.request_stop();
+  {
+    const StopScope scope(source.get_token());
+    EXPECT_THROW(slow.wait(), Cancelled);
+  }
+  gate.set_value(7);
+  EXPECT_EQ(slow.wait(), 7);
+}
+
+// Builds programs that only count themselves.
+class CountingGpu final : public GpuWithPrograms {
+ public:
+  CountingGpu() : GpuWithPrograms({.backend = Backend::opencl, .name = "counting"}, {}) {}
+
+  Buffer allocate(std::size_t /*bytes*/) override { return {}; }
+  PinnedBuffer allocate_pinned(std::size_t /*bytes*/) override { return {}; }
+  Buffer borrow(const void* /*cuda_address*/, std::size_t /*bytes*/) override { return {}; }
+  std::unique_ptr<Stream> make_stream() override { return nullptr; }
+
+  std::shared_ptr<int> programs = std::make_shared<int>();
+
+ private:
+  struct Counted final : Program {
+    explicit Counted(std::shared_ptr<int> all) : share(std::move(all)) {}
+    [[nodiscard]] const Kernel& kernel(const std::string& name) const override { throw DeviceError(name); }
+    std::shared_ptr<int> share;
+  };
+
+  std::unique_ptr<Program> load_binary(std::string_view /*binary*/) override { return nullptr; }
+  Compiled compile(std::string_view /*name*/, const std::string& /*text*/) override {
+    return {.program = std::make_unique<Counted>(programs)};
+  }
+};
+
+TEST(Programs, ThoseThatNoOneHoldsAreUnloaded) {
+  const auto gpu = std::make_shared<CountingGpu>();
+  const std::shared_ptr<Build> held = gpu->build(samples, "// held");
+  const Program& kept = gpu->load(samples, "// kept");
+  for (int i = 0; i < 40; ++i) gpu->build(samples, "// " + std::to_string(i))->wait();
+  EXPECT_LT(gpu->programs.use_count(), 25);
+  EXPECT_EQ(&gpu->build(samples, "// held")->wait(), &held->wait());
+  EXPECT_EQ(&gpu->load(samples, "// kept"), &kept);
 }
 
 TEST(Nvrtc, CompilesTheDialectWithoutAGpu) {

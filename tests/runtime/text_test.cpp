@@ -66,7 +66,8 @@ TEST(Bytes, ComeBackAsTheyWerePacked) {
 
 TEST(Devices, TextIsCheckedAndEachDeviceCountsOnce) {
   EXPECT_EQ(select_devices({.device = "CPU, reference,cpu"}).size(), 2);
-  EXPECT_EQ(select_devices({}, {.core_seconds = 0.01}).front().id, "cpu");
+  EXPECT_TRUE(DeviceChoice(" CUDA:1 ").allows({.backend = Backend::cuda, .index = 1}));
+  EXPECT_FALSE(DeviceChoice("cuda:10,cpu").allows({.backend = Backend::cuda, .index = 1}));
   for (const char* bad : {"", "gpu", "cuda:", "cuda:-1", "cpu:0", "auto,cpu", "cuda:0:0"}) {
     EXPECT_THROW(select_devices({.device = bad}), UsageError) << bad;
   }

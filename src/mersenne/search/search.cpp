@@ -183,10 +183,9 @@ Workload search_workload(double k_count) {
   return {.core_seconds = k_count / kCoreRate, .gpu_seconds = k_count / kGpuRate};
 }
 
-Search::Search(const Execution& execution, const Workload& workload, SearcherFactory make)
+Search::Search(const Execution& execution, const Workload& /*workload*/, SearcherFactory make)
     : execution_(execution),
       pool_(execution_, {.make_workers = class_workers(std::move(make)),
-                         .workload = workload,
                          .remote = {remote_class_workers().kind, [] { return Bytes(); }}}) {}
 
 bool Search::run(SearchState& state, const SearchPlan& plan) { return Run(*this, state, plan).to_end(); }

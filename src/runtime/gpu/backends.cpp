@@ -1,29 +1,69 @@
+// Finds, opens and closes the devices of both back ends.
 #include "runtime/gpu/backends.hpp"
 
 #include <fmt/core.h>
+#include <pthread.h>
 
-#include "runtime/bytes.hpp"
-#include "runtime/cache.hpp"
+#include <algorithm>
+#include <atomic>
+
 #include "runtime/devices.hpp"
+#include "runtime/gpu/kernels/probe.cl.hpp"
 
 namespace tercet {
 namespace {
 
-constexpr std::string_view kKernelTopic = "kernels";
+std::atomic<bool> forked_with_driver = false;
 
-std::string specialised_text(const KernelSource& source, std::string_view specialisation) {
-  constexpr std::string_view kPreludeEnd = "#endif  // TERCET_PRELUDE_H\n";
-  const std::size_t body = source.text.find(kPreludeEnd) + kPreludeEnd.size();
-  return fmt::format("{}{}\n{}", source.text.substr(0, body), specialisation, source.text.substr(body));
+struct OpenGpus {
+  std::mutex mutex;
+  std::map<std::string, Background<std::shared_ptr<Gpu>>> by_id;
+};
+
+// Never destroyed: at exit, a driver may have shut down before us.
+OpenGpus& open_gpus() {
+  static OpenGpus& instance = *new OpenGpus;
+  return instance;
+}
+
+// Null while it is opening, and if that failed.
+const std::shared_ptr<Gpu>* if_open(const Background<std::shared_ptr<Gpu>>& opening) {
+  try {
+    return opening.is_done() ? &opening.wait() : nullptr;
+  } catch (const std::exception&) {
+    return nullptr;
+  }
+}
+
+template <std::vector<Device> (*find)()>
+const std::vector<Device>& found_once() {
+  static const auto& found = *new Background<std::vector<Device>>(find);
+  return found.wait();
 }
 
 }  // namespace
+
+bool is_forked() { return forked_with_driver; }
+
+void check_not_forked() {
+  if (!is_forked()) return;
+  throw DeviceError(
+      "this process was forked after its parent had loaded a GPU driver, which does not work in a child: start it "
+      "anew (in Python, with multiprocessing's \"spawn\"), or use the CPU");
+}
+
+const std::vector<Device>& devices_of(Backend backend) {
+  check_not_forked();
+  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { forked_with_driver = true; });
+  return backend == Backend::cuda ? found_once<find_cuda_devices>() : found_once<find_opencl_devices>();
+}
 
 std::string format_bus_id(unsigned domain, unsigned bus, unsigned device) {
   return fmt::format("{:04x}:{:02x}:{:02x}", domain, bus, device);
 }
 
 void check_inside(const Buffer& buffer, std::size_t offset, std::size_t bytes) {
+  check_not_forked();
   if (offset > buffer.bytes || bytes > buffer.bytes - offset) {
     throw DeviceError(fmt::format("{} bytes at offset {} do not fit a buffer of {}", bytes, offset, buffer.bytes));
   }
@@ -37,61 +77,48 @@ Buffer Gpu::upload_bytes(const void* from, std::size_t bytes) {
   return buffer;
 }
 
-const Program& GpuWithPrograms::load(const KernelSource& source, std::string_view specialisation) {
-  Entry& wanted = entry(source, specialisation);
-  const std::scoped_lock lock(wanted.building);
-  if (const std::string_view code = embedded_code(source, specialisation); !wanted.program && !code.empty()) {
-    wanted.program = load_binary(code);
-  }
-  if (wanted.program) return *wanted.program;
-
-  const std::string text = specialised_text(source, specialisation);
-  const std::optional<std::string> cached = cache_read(kKernelTopic, cache_key(text));
-  if (cached) wanted.program = load_binary(*cached);
-  if (!wanted.program) {
-    Compiled compiled = compile(source.name, text);
-    if (compiled.binary != cached) cache_write(kKernelTopic, cache_key(text), compiled.binary);
-    wanted.program = std::move(compiled.program);
-  }
-  return *wanted.program;
-}
-
-bool GpuWithPrograms::is_built(const KernelSource& source, std::string_view specialisation) {
-  Entry& wanted = entry(source, specialisation);
-  if (const std::unique_lock lock(wanted.building, std::try_to_lock); lock && wanted.program) return true;
-  return !embedded_code(source, specialisation).empty() ||
-         cache_read(kKernelTopic, cache_key(specialised_text(source, specialisation)));
-}
-
-GpuWithPrograms::Entry& GpuWithPrograms::entry(const KernelSource& source, std::string_view specialisation) {
-  const std::scoped_lock lock(mutex_);
-  return entries_[{source.text.data(), std::string(specialisation)}];
-}
-
-std::string_view GpuWithPrograms::embedded_code(const KernelSource& source, std::string_view specialisation) const {
-  return device_.backend == Backend::cuda && specialisation.empty() ? source.cuda_code : std::string_view();
-}
-
-std::string GpuWithPrograms::cache_key(std::string_view text) const {
-  return pack(device_.backend, device_.name, traits_.driver, text);
-}
-
-const Kernel& ProgramWithKernels::kernel(const std::string& name) const {
-  const std::scoped_lock lock(mutex_);
-  std::unique_ptr<Kernel>& kernel = kernels_[name];
-  if (!kernel) kernel = make_kernel(name);
-  return *kernel;
-}
-
 Gpu& open_gpu(const Device& device) {
   if (!runs_kernels(device)) throw DeviceError(fmt::format("{} is not a CUDA or OpenCL device", device.id));
-  static std::mutex mutex;
-  // Never destroyed: at exit, a driver may have shut down before us.
-  static auto& opened = *new std::map<std::string, std::unique_ptr<Gpu>>;
-  const std::scoped_lock lock(mutex);
-  std::unique_ptr<Gpu>& gpu = opened[device.id];
-  if (!gpu) gpu = device.backend == Backend::cuda ? open_cuda(device) : open_opencl(device);
-  return *gpu;
+  check_not_forked();
+  std::unique_lock lock(open_gpus().mutex);
+  auto& by_id = open_gpus().by_id;
+  const auto earlier = by_id.find(device.id);
+  if (earlier != by_id.end() && earlier->second.is_done() && if_open(earlier->second) == nullptr) by_id.erase(earlier);
+  const auto open = [device] { return device.backend == Backend::cuda ? open_cuda(device) : open_opencl(device); };
+  const Background<std::shared_ptr<Gpu>> opening = by_id.try_emplace(device.id, open).first->second;
+  lock.unlock();
+  return *opening.wait();
+}
+
+bool has_open_gpu() {
+  if (is_forked()) return false;
+  const std::scoped_lock lock(open_gpus().mutex);
+  return std::ranges::any_of(open_gpus().by_id, [](const auto& entry) {
+    const std::shared_ptr<Gpu>* const gpu = if_open(entry.second);
+    return gpu != nullptr && (*gpu)->device().is_gpu;
+  });
+}
+
+void release_gpus() {
+  const std::scoped_lock lock(open_gpus().mutex);
+  std::erase_if(open_gpus().by_id, [](const auto& entry) {
+    const std::shared_ptr<Gpu>* const gpu = if_open(entry.second);
+    return gpu != nullptr && gpu->use_count() == 1;
+  });
+}
+
+void check_gpu(const Device& device) {
+  constexpr std::size_t kLeastFreeBytes = 32 << 20;
+  constexpr std::uint32_t kValue = 0x12345678;
+  Gpu& gpu = open_gpu(device);
+  const Kernel& kernel = gpu.load(runtime::kernels::probe).kernel("probe");
+  const Buffer out = gpu.allocate(kLeastFreeBytes);
+  std::uint32_t answer = 0;
+  const std::unique_ptr<Stream> stream = gpu.make_stream();
+  stream->launch(kernel, {}, {out, kValue});
+  stream->download(&answer, out, 0, sizeof answer);
+  stream->wait();
+  if (answer != ~kValue) throw DeviceError("the simplest kernel gave a wrong answer");
 }
 
 }  // namespace tercet

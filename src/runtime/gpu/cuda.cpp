@@ -19,8 +19,10 @@ const Driver& driver() {
 
 void check(Status status, std::string_view action) {
   if (status == 0) return;
+  check_not_forked();
   const char* reason = nullptr;
   driver().error_string(status, &reason);
+  if (status == kOutOfMemory) reason = "out of memory: the card is full";
   throw DeviceError(fmt::format("CUDA could not {}: {} (error {})", action, reason != nullptr ? reason : "?", status));
 }
 
@@ -99,6 +101,10 @@ class CudaProgram final : public ProgramWithKernels {
  public:
   CudaProgram(Handle context, Handle module, std::size_t max_shared_bytes)
       : context_(context), module_(module), max_shared_bytes_(max_shared_bytes) {}
+  ~CudaProgram() override {
+    const Using current(context_);
+    driver().module_unload(module_);
+  }
 
  private:
   [[nodiscard]] std::unique_ptr<Kernel> make_kernel(const std::string& name) const override {
@@ -112,7 +118,7 @@ class CudaProgram final : public ProgramWithKernels {
 
 class CudaStream final : public Stream {
  public:
-  explicit CudaStream(Handle context) : context_(context) {
+  CudaStream(std::shared_ptr<Gpu> gpu, Handle context) : gpu_(std::move(gpu)), context_(context) {
     const Using current(context_);
     check(driver().stream_create(&stream_, kStreamNonBlocking), "make a stream");
     check(driver().event_create(&drained_, kEventBlockingSync | kEventDisableTiming), "make an event");
@@ -120,6 +126,7 @@ class CudaStream final : public Stream {
     check(driver().event_create(&timer_stop_, 0), "make an event");
   }
   ~CudaStream() override {
+    if (is_forked()) return;
     const Using current(context_);
     driver().stream_synchronize(stream_);
     for (Handle event : {drained_, timer_start_, timer_stop_}) driver().event_destroy(event);
@@ -187,6 +194,7 @@ class CudaStream final : public Stream {
   }
 
  private:
+  std::shared_ptr<Gpu> gpu_;
   Handle context_;
   Handle stream_ = nullptr;
   Handle drained_ = nullptr;
@@ -195,9 +203,15 @@ class CudaStream final : public Stream {
   std::vector<const void*> addresses_;
 };
 
-GpuTraits traits_of(const Device& device) {
+// As 13000 for 13.0.
+int driver_release() {
   int release = 0;
   check(driver().version(&release), "tell its version");
+  return release;
+}
+
+GpuTraits traits_of(const Device& device) {
+  const int release = driver_release();
   return {
       .driver = fmt::format("CUDA {}.{}", release / 1000, release % 1000 / 10),
       .compute_capability = 10 * attribute(device.index, kCapabilityMajor) + attribute(device.index, kCapabilityMinor),
@@ -214,12 +228,17 @@ class CudaGpu final : public GpuWithPrograms {
     // The primary context is the one that PyTorch, CuPy and the CUDA runtime use, so their memory is valid here.
     check(driver().context_retain(&context_, handle_of(device.index)), "open " + device.id);
   }
+  ~CudaGpu() override {
+    unload_programs();
+    int handle = 0;
+    if (driver().device_get(&handle, device().index) == 0) driver().context_release(handle);
+  }
 
   Buffer allocate(std::size_t bytes) override {
     const Using current(context_);
     Address address = 0;
     check(driver().allocate(&address, std::max<std::size_t>(bytes, 1)), fmt::format("allocate {} bytes", bytes));
-    const auto release = [context = context_](void* memory) {
+    const auto release = [gpu = shared_from_this(), context = context_](void* memory) {
       const Using owner(context);
       driver().free(address_of(memory));
     };
@@ -231,7 +250,7 @@ class CudaGpu final : public GpuWithPrograms {
     void* memory = nullptr;
     check(driver().allocate_host(&memory, std::max<std::size_t>(bytes, 1), kHostAllocPortable),
           fmt::format("pin {} bytes", bytes));
-    const auto release = [context = context_](std::byte* pinned) {
+    const auto release = [gpu = shared_from_this(), context = context_](std::byte* pinned) {
       const Using owner(context);
       driver().free_host(pinned);
     };
@@ -244,7 +263,7 @@ class CudaGpu final : public GpuWithPrograms {
     return {{const_cast<void*>(cuda_address), [](void* /*theirs*/) {}}, bytes};
   }
 
-  std::unique_ptr<Stream> make_stream() override { return std::make_unique<CudaStream>(context_); }
+  std::unique_ptr<Stream> make_stream() override { return std::make_unique<CudaStream>(shared_from_this(), context_); }
 
  private:
   Status load_module(std::string_view binary, std::unique_ptr<Program>& program) {
@@ -257,16 +276,26 @@ class CudaGpu final : public GpuWithPrograms {
 
   std::unique_ptr<Program> load_binary(std::string_view binary) override {
     std::unique_ptr<Program> program;
-    load_module(binary, program);
+    if (const Status status = load_module(binary, program); status == kOutOfMemory) check(status, "load a kernel");
     return program;
   }
 
+  // Machine code runs under any driver of its toolkit's major release, or a later one.
+  [[nodiscard]] std::string why_no_machine_code() const {
+    constexpr int kToolkit = TERCET_NVCC_MAJOR;
+    if (kToolkit == 0) return "this build has no CUDA machine code";
+    if (driver_release() / 1000 < kToolkit) {
+      return fmt::format("the NVIDIA driver is too old for this build (it runs {}, not {})", traits().driver, kToolkit);
+    }
+    return fmt::format("this build has no machine code for compute capability {}.{}", traits().compute_capability / 10,
+                       traits().compute_capability % 10);
+  }
+
   Compiled compile(std::string_view name, const std::string& text) override {
-    if (!traits().can_specialise) {
-      throw DeviceError(
-          fmt::format("this build has no machine code of {} that {} takes, and NVRTC is not installed: "
-                      "install NVRTC, build with nvcc, or use --device opencl",
-                      name, device().name));
+    if (!traits().can_specialise) throw DeviceError(why_no_machine_code() + ", and NVRTC is not installed");
+    if (driver_release() / 1000 < nvrtc_major_release()) {
+      throw DeviceError(fmt::format("the NVIDIA driver is too old for the installed NVRTC (it runs {}, not {})",
+                                    traits().driver, nvrtc_major_release()));
     }
     Compiled compiled{.binary = compile_with_nvrtc(name, text, traits().compute_capability)};
     check(load_module(compiled.binary, compiled.program), fmt::format("load {}", name));
@@ -277,10 +306,12 @@ class CudaGpu final : public GpuWithPrograms {
 };
 
 std::vector<Device> find_devices() {
-  check(driver().init(0), "start");
   int count = 0;
-  check(driver().device_count(&count), "count its devices");
-  if (count == 0) throw DeviceError("the NVIDIA driver sees no GPU");
+  if (const Status status = driver().init(0); status != kNoDevice && status != kStubLibrary) {
+    check(status, "start");
+    check(driver().device_count(&count), "count its devices");
+  }
+  if (count == 0) throw NoDevice("the NVIDIA driver sees no GPU");
   std::vector<Device> found;
   for (int index = 0; index < count; ++index) {
     std::array<char, 256> name{};
@@ -303,15 +334,12 @@ std::vector<Device> find_devices() {
 }  // namespace
 }  // namespace cuda
 
-const std::vector<Device>& cuda_devices() {
-  static const std::vector<Device> found = cuda::find_devices();
-  return found;
-}
+std::vector<Device> find_cuda_devices() { return cuda::find_devices(); }
 
-std::unique_ptr<Gpu> open_cuda(const Device& device) { return std::make_unique<cuda::CudaGpu>(device); }
+std::shared_ptr<Gpu> open_cuda(const Device& device) { return std::make_shared<cuda::CudaGpu>(device); }
 
 Device cuda_device_holding(const void* cuda_address) {
-  const std::vector<Device>& known = cuda_devices();
+  const std::vector<Device>& known = devices_of(Backend::cuda);
   int index = -1;
   if (cuda::driver().pointer_attribute(&index, cuda::kPointerDeviceOrdinal, cuda::address_of(cuda_address)) != 0 ||
       index < 0) {

@@ -12,6 +12,9 @@ using Status = int;  // 0 is success
 using Handle = void*;
 using Address = std::uint64_t;
 
+inline constexpr Status kOutOfMemory = 2;
+inline constexpr Status kStubLibrary = 34;
+inline constexpr Status kNoDevice = 100;
 inline constexpr Status kNotReady = 600;
 
 enum DeviceAttribute : int {  // NOLINT(performance-enum-size): the driver's type
@@ -48,6 +51,7 @@ struct Driver {
   TERCET_CUDA_FUNCTION(device_memory, cuDeviceTotalMem_v2, std::size_t*, int);
   TERCET_CUDA_FUNCTION(device_attribute, cuDeviceGetAttribute, int*, DeviceAttribute, int);
   TERCET_CUDA_FUNCTION(context_retain, cuDevicePrimaryCtxRetain, Handle*, int);
+  TERCET_CUDA_FUNCTION(context_release, cuDevicePrimaryCtxRelease_v2, int);
   TERCET_CUDA_FUNCTION(context_push, cuCtxPushCurrent_v2, Handle);
   TERCET_CUDA_FUNCTION(context_pop, cuCtxPopCurrent_v2, Handle*);
   TERCET_CUDA_FUNCTION(allocate, cuMemAlloc_v2, Address*, std::size_t);
@@ -69,6 +73,7 @@ struct Driver {
   TERCET_CUDA_FUNCTION(event_synchronize, cuEventSynchronize, Handle);
   TERCET_CUDA_FUNCTION(event_milliseconds, cuEventElapsedTime, float*, Handle, Handle);
   TERCET_CUDA_FUNCTION(module_load, cuModuleLoadData, Handle*, const void*);
+  TERCET_CUDA_FUNCTION(module_unload, cuModuleUnload, Handle);
   TERCET_CUDA_FUNCTION(module_function, cuModuleGetFunction, Handle*, Handle, const char*);
   TERCET_CUDA_FUNCTION(function_attribute, cuFuncGetAttribute, int*, int, Handle);
   TERCET_CUDA_FUNCTION(set_function_attribute, cuFuncSetAttribute, Handle, int, int);

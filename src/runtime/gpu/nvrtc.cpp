@@ -21,6 +21,7 @@ struct Nvrtc {
       "NVRTC, the CUDA run-time compiler,",
       {"libnvrtc.so.12", "libnvrtc.so.13", "libnvrtc.so.11.2", "libnvrtc.so", "/usr/local/cuda/lib64/libnvrtc.so"}};
 
+  TERCET_CUDA_FUNCTION(version, nvrtcVersion, int*, int*);
   TERCET_CUDA_FUNCTION(create, nvrtcCreateProgram, Handle*, const char*, const char*, int, const char**, const char**);
   TERCET_CUDA_FUNCTION(destroy, nvrtcDestroyProgram, Handle*);
   TERCET_CUDA_FUNCTION(compile, nvrtcCompileProgram, Handle, int, const char* const*);
@@ -63,6 +64,13 @@ bool has_nvrtc() {
   } catch (const DeviceError&) {
     return false;
   }
+}
+
+int nvrtc_major_release() {
+  int major = 0;
+  int minor = 0;
+  nvrtc().version(&major, &minor);
+  return major;
 }
 
 std::string compile_with_nvrtc(std::string_view name, const std::string& text, int compute_capability) {

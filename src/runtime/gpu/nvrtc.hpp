@@ -7,6 +7,7 @@
 namespace tercet {
 
 bool has_nvrtc();
+int nvrtc_major_release();
 
 /// Machine code for this compute capability (90), or PTX where the card is newer than NVRTC. Needs no GPU.
 /// Throws DeviceError, with the compiler's log or what is missing.

@@ -23,6 +23,7 @@ struct Loader {
   TERCET_OPENCL_FUNCTION(GetDeviceIDs);
   TERCET_OPENCL_FUNCTION(GetDeviceInfo);
   TERCET_OPENCL_FUNCTION(CreateContext);
+  TERCET_OPENCL_FUNCTION(ReleaseContext);
   TERCET_OPENCL_FUNCTION(CreateCommandQueue);
   TERCET_OPENCL_FUNCTION(ReleaseCommandQueue);
   TERCET_OPENCL_FUNCTION(CreateBuffer);
@@ -32,7 +33,9 @@ struct Loader {
   TERCET_OPENCL_FUNCTION(BuildProgram);
   TERCET_OPENCL_FUNCTION(GetProgramInfo);
   TERCET_OPENCL_FUNCTION(GetProgramBuildInfo);
+  TERCET_OPENCL_FUNCTION(ReleaseProgram);
   TERCET_OPENCL_FUNCTION(CreateKernel);
+  TERCET_OPENCL_FUNCTION(ReleaseKernel);
   TERCET_OPENCL_FUNCTION(GetKernelWorkGroupInfo);
   TERCET_OPENCL_FUNCTION(SetKernelArg);
   TERCET_OPENCL_FUNCTION(EnqueueNDRangeKernel);
@@ -48,12 +51,13 @@ struct Loader {
   TERCET_OPENCL_FUNCTION(Finish);
 };
 
-// Queries of the extensions cl_nv_device_attribute_query and cl_khr_pci_bus_info.
+// Queries of the extensions cl_nv_device_attribute_query, cl_amd_device_attribute_query and cl_khr_pci_bus_info.
 constexpr cl_device_info kNvidiaCapabilityMajor = 0x4000;
 constexpr cl_device_info kNvidiaCapabilityMinor = 0x4001;
 constexpr cl_device_info kNvidiaPciBus = 0x4008;
 constexpr cl_device_info kNvidiaPciSlot = 0x4009;
 constexpr cl_device_info kNvidiaPciDomain = 0x400A;
+constexpr cl_device_info kAmdTopology = 0x4037;
 constexpr cl_device_info kPciBusInfo = 0x410F;
 
 const Loader& cl() {
@@ -62,7 +66,18 @@ const Loader& cl() {
 }
 
 void check(cl_int status, std::string_view action) {
-  if (status != CL_SUCCESS) throw DeviceError(fmt::format("OpenCL could not {} (error {})", action, status));
+  if (status == CL_SUCCESS) return;
+  static const std::map<cl_int, std::string_view> causes = {
+      {CL_DEVICE_NOT_AVAILABLE, ": the device is busy or switched off"},
+      {CL_MEM_OBJECT_ALLOCATION_FAILURE, ": the card is full"},
+      {CL_OUT_OF_RESOURCES, ": the card is out of memory or registers, or was reset"},
+      {CL_OUT_OF_HOST_MEMORY, ": out of host memory"},
+      {CL_INVALID_WORK_GROUP_SIZE, ": the device does not take so many threads in a group"},
+      {CL_INVALID_WORK_ITEM_SIZE, ": the device does not take so many threads in a group"},
+      {CL_INVALID_BUFFER_SIZE, ": the device does not take so large a buffer"}};
+  const auto cause = causes.find(status);
+  throw DeviceError(
+      fmt::format("OpenCL could not {}{} (error {})", action, cause != causes.end() ? cause->second : "", status));
 }
 
 // Zero where the device does not know the query.
@@ -93,6 +108,10 @@ std::string bus_id(cl_device_id device) {
     address = {info<cl_uint>(device, kNvidiaPciDomain), info<cl_uint>(device, kNvidiaPciBus),
                info<cl_uint>(device, kNvidiaPciSlot)};
   }
+  if (address == PciAddress{}) {
+    const auto topology = info<std::array<cl_uchar, 24>>(device, kAmdTopology);  // ends in bus, device, function
+    address = {0, topology[21], topology[22]};
+  }
   return address == PciAddress{} ? "" : format_bus_id(address[0], address[1], address[2]);
 }
 
@@ -102,7 +121,7 @@ std::vector<cl_device_id> find_handles() {
   std::vector<cl_platform_id> platforms(kMost);
   cl_uint count = 0;
   if (cl().GetPlatformIDs(kMost, platforms.data(), &count) != CL_SUCCESS || count == 0) {
-    throw DeviceError("no OpenCL platform is installed");
+    throw NoDevice("no OpenCL platform is installed");
   }
   platforms.resize(std::min(count, kMost));
   std::vector<cl_device_id> found;
@@ -111,7 +130,7 @@ std::vector<cl_device_id> find_handles() {
     if (cl().GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, kMost, own.data(), &count) != CL_SUCCESS) continue;
     found.insert(found.end(), own.begin(), own.begin() + std::min(count, kMost));
   }
-  if (found.empty()) throw DeviceError("no OpenCL platform has a device");
+  if (found.empty()) throw NoDevice("no OpenCL platform has a device");
   std::ranges::stable_partition(found, is_gpu);
   return found;
 }
@@ -144,6 +163,8 @@ class OpenClKernel final : public Kernel {
       resident_shared_bytes_ = 2 * info<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE);
     }
   }
+
+  ~OpenClKernel() override { cl().ReleaseKernel(kernel_); }
 
   [[nodiscard]] std::uint32_t max_group_size() const override { return static_cast<std::uint32_t>(max_group_size_); }
 
@@ -183,6 +204,7 @@ class OpenClKernel final : public Kernel {
 class OpenClProgram final : public ProgramWithKernels {
  public:
   OpenClProgram(cl_device_id device, cl_program program) : device_(device), program_(program) {}
+  ~OpenClProgram() override { cl().ReleaseProgram(program_); }
 
  private:
   [[nodiscard]] std::unique_ptr<Kernel> make_kernel(const std::string& name) const override {
@@ -195,12 +217,14 @@ class OpenClProgram final : public ProgramWithKernels {
 
 class OpenClStream final : public Stream {
  public:
-  OpenClStream(cl_context context, cl_device_id device) {
+  OpenClStream(std::shared_ptr<Gpu> gpu, cl_context context, cl_device_id device) : gpu_(std::move(gpu)) {
+    check_not_forked();
     cl_int status = 0;
     queue_ = cl().CreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, &status);
     check(status, "make a queue");
   }
   ~OpenClStream() override {
+    if (is_forked()) return;
     cl().Finish(queue_);
     release_events();
     cl().ReleaseCommandQueue(queue_);
@@ -239,6 +263,7 @@ class OpenClStream final : public Stream {
 
   void launch(const Kernel& kernel, const Grid& grid, std::initializer_list<Argument> arguments) override {
     if (grid.groups == 0 || grid.groups_y == 0) return;
+    check_not_forked();
     static_cast<const OpenClKernel&>(kernel).launch(queue_, grid, arguments, next_event());
     check(cl().Flush(queue_), "start a kernel");
   }
@@ -271,6 +296,7 @@ class OpenClStream final : public Stream {
     events_.clear();
   }
 
+  std::shared_ptr<Gpu> gpu_;
   cl_command_queue queue_ = nullptr;
   bool timing_ = false;
   std::vector<cl_event> events_;
@@ -295,6 +321,11 @@ class OpenClGpu final : public GpuWithPrograms {
     mapping_queue_ = cl().CreateCommandQueue(context_, handle_, 0, &status);
     check(status, "make a queue");
   }
+  ~OpenClGpu() override {
+    unload_programs();
+    cl().ReleaseCommandQueue(mapping_queue_);
+    cl().ReleaseContext(context_);
+  }
 
   Buffer allocate(std::size_t bytes) override { return create_buffer(bytes, CL_MEM_READ_WRITE); }
 
@@ -306,6 +337,7 @@ class OpenClGpu final : public GpuWithPrograms {
                               backing.bytes, 0, nullptr, nullptr, &status);
     check(status, fmt::format("pin {} bytes", bytes));
     const auto release = [queue = mapping_queue_, backing](std::byte* memory) {
+      if (is_forked()) return;
       cl().EnqueueUnmapMemObject(queue, static_cast<cl_mem>(backing.handle.get()), memory, 0, nullptr, nullptr);
       cl().Finish(queue);
     };
@@ -316,17 +348,23 @@ class OpenClGpu final : public GpuWithPrograms {
     throw UsageError("CUDA memory cannot be used through OpenCL");
   }
 
-  std::unique_ptr<Stream> make_stream() override { return std::make_unique<OpenClStream>(context_, handle_); }
+  std::unique_ptr<Stream> make_stream() override {
+    return std::make_unique<OpenClStream>(shared_from_this(), context_, handle_);
+  }
 
  private:
   Buffer create_buffer(std::size_t bytes, cl_mem_flags flags) {
+    check_not_forked();
     cl_int status = 0;
     cl_mem memory = cl().CreateBuffer(context_, flags, std::max<std::size_t>(bytes, 1), nullptr, &status);
     check(status, fmt::format("allocate {} bytes", bytes));
-    return {std::shared_ptr<void>(memory, cl().ReleaseMemObject), bytes};
+    const auto release = [gpu = shared_from_this()](cl_mem own) {
+      if (!is_forked()) cl().ReleaseMemObject(own);
+    };
+    return {std::shared_ptr<void>(memory, release), bytes};
   }
 
-  bool build(cl_program program) {
+  bool build_program(cl_program program) {
     const std::string options = fmt::format("-cl-std=CL1.2 -w -DTERCET_SM={}", traits().compute_capability);
     return cl().BuildProgram(program, 1, &handle_, options.c_str(), nullptr, nullptr) == CL_SUCCESS;
   }
@@ -336,8 +374,9 @@ class OpenClGpu final : public GpuWithPrograms {
     const std::size_t size = binary.size();
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
     cl_program program = cl().CreateProgramWithBinary(context_, 1, &handle_, &size, &bytes, nullptr, nullptr);
-    if (program == nullptr || !build(program)) return nullptr;
-    return std::make_unique<OpenClProgram>(handle_, program);
+    if (program == nullptr) return nullptr;
+    auto owner = std::make_unique<OpenClProgram>(handle_, program);
+    return build_program(program) ? std::move(owner) : nullptr;
   }
 
   Compiled compile(std::string_view name, const std::string& text) override {
@@ -345,14 +384,14 @@ class OpenClGpu final : public GpuWithPrograms {
     cl_int status = 0;
     cl_program program = cl().CreateProgramWithSource(context_, 1, &source, nullptr, &status);
     check(status, fmt::format("read {}", name));
+    Compiled compiled{.program = std::make_unique<OpenClProgram>(handle_, program)};
     std::size_t size = 0;
-    if (!build(program)) {
+    if (!build_program(program)) {
       cl().GetProgramBuildInfo(program, handle_, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
       std::string log(size, '\0');
       cl().GetProgramBuildInfo(program, handle_, CL_PROGRAM_BUILD_LOG, size, log.data(), nullptr);
       throw DeviceError(fmt::format("OpenCL could not compile {}:\n{}", name, log));
     }
-    Compiled compiled{.program = std::make_unique<OpenClProgram>(handle_, program)};
     // PoCL has a cache of its own, and would answer this by compiling every kernel once more.
     if (device().is_gpu && cl().GetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr) == 0) {
       compiled.binary.resize(size);
@@ -386,13 +425,22 @@ std::vector<Device> find_devices() {
 }  // namespace
 }  // namespace opencl
 
-const std::vector<Device>& opencl_devices() {
-  static const std::vector<Device> found = opencl::find_devices();
-  return found;
+std::vector<Device> find_opencl_devices() { return opencl::find_devices(); }
+
+// Where a driver tells no address, one vendor's cards under two platforms are taken to be the same ones.
+bool is_opencl_alias(const Device& device) {
+  using opencl::info;
+  cl_device_id own = opencl::handles().at(device.index);
+  return std::ranges::any_of(std::span(opencl::handles()).first(device.index), [&](cl_device_id earlier) {
+    const std::string address = opencl::bus_id(earlier);
+    return info<void*>(earlier, CL_DEVICE_PLATFORM) != info<void*>(own, CL_DEVICE_PLATFORM) &&
+           info<cl_uint>(earlier, CL_DEVICE_VENDOR_ID) == info<cl_uint>(own, CL_DEVICE_VENDOR_ID) &&
+           (address.empty() || device.bus_id.empty() || address == device.bus_id);
+  });
 }
 
-std::unique_ptr<Gpu> open_opencl(const Device& device) {
-  return std::make_unique<opencl::OpenClGpu>(device, opencl::handles().at(device.index));
+std::shared_ptr<Gpu> open_opencl(const Device& device) {
+  return std::make_shared<opencl::OpenClGpu>(device, opencl::handles().at(device.index));
 }
 
 }  // namespace tercet

@@ -1,5 +1,6 @@
 #include "runtime/pool/local_workers.hpp"
 
+#include <fmt/core.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -7,7 +8,9 @@
 
 #include <atomic>
 
+#include "runtime/background.hpp"
 #include "runtime/clock.hpp"
+#include "runtime/threads.hpp"
 
 namespace tercet {
 namespace {
@@ -19,29 +22,37 @@ void mark_hand_over() {
   ++hand_overs;
 }
 
-}  // namespace
-
-LocalWorkers::LocalWorkers(const Execution& execution, const Workload& workload, WorkerFactory make_workers)
-    : factory_(std::move(make_workers)), devices_(select_devices(execution, workload)) {
-  for (std::uint32_t index = 0; index < devices_.size(); ++index) {
-    for (std::unique_ptr<Worker>& worker : factory_(devices_[index], thread_count(execution))) {
-      workers_.push_back(std::move(worker));
-      slot_devices_.push_back(index);
-    }
+int threads_to_use(const Execution& execution) {
+  const int wanted = thread_count(execution);
+  const int obtainable = obtainable_threads(wanted);
+  static std::atomic<bool> has_told = false;
+  if (obtainable < wanted && !has_told.exchange(true)) {
+    execution.say(Severity::notice, fmt::format("using {} of {} threads: the limit on processes or on address space "
+                                                "(ulimit -u, -v) allows no more",
+                                                obtainable, wanted));
   }
-  if (workers_.empty()) throw DeviceError("none of the selected devices can do this job");
+  return obtainable;
 }
 
-void LocalWorkers::work(std::size_t slot, std::string_view task, WorkQueue& queue) {
-  Worker& worker = *workers_[slot];
+}  // namespace
+
+DeviceWorkers::DeviceWorkers(const Device& device, const WorkerFactory& make, const Execution& execution)
+    : device_(device) {
+  const StopScope scope(execution.stop);
+  workers_ = make(device, threads_to_use(execution));
+  state = {.label = device.id, .workers = workers_.size()};
+}
+
+void DeviceWorkers::work(std::size_t worker, std::size_t slot, std::string_view task, WorkQueue& queue) {
   const std::stop_token stop = queue.stop_token();
+  const StopScope scope(stop);
   try {
     if (stop.stop_requested()) return;
-    const Grain grain = worker.begin(task);
+    const Grain grain = workers_[worker]->begin(task);
     std::optional<PieceRange> pieces = queue.exchange(slot, grain, std::nullopt);
     while (pieces) {
       const Stopwatch watch;
-      Bytes bytes = worker.run(*pieces, stop);
+      Bytes bytes = workers_[worker]->run(*pieces, stop);
       pieces = queue.exchange(slot, grain, Finished{std::move(bytes), watch.seconds()});
     }
   } catch (...) {
@@ -49,42 +60,50 @@ void LocalWorkers::work(std::size_t slot, std::string_view task, WorkQueue& queu
   }
 }
 
-std::vector<std::jthread> LocalWorkers::start(std::string_view task, WorkQueue& queue) {
-  std::vector<std::jthread> threads;
-  std::vector<std::size_t> cpu_slots;
+void DeviceWorkers::start(std::size_t first_slot, std::string_view task, WorkQueue& queue,
+                          std::vector<std::jthread>& threads) {
+  const std::size_t before = threads.size();
   try {
-    for (std::size_t slot = 0; slot < workers_.size(); ++slot) {
-      // A GPU's worker mostly sleeps, so it must not take one of oneTBB's threads.
-      if (runs_kernels(devices_[slot_devices_[slot]])) {
-        threads.emplace_back([this, slot, task, &queue] { work(slot, task, queue); });
-      } else {
-        cpu_slots.push_back(slot);
+    if (runs_kernels(device_)) {  // its workers mostly sleep, so they must not take oneTBB's threads
+      for (std::size_t worker = 0; worker < size(); ++worker) {
+        threads.emplace_back([=, this, &queue] { work(worker, first_slot + worker, task, queue); });
       }
+    } else {
+      // This thread joins the arena, so the task moves even while the host program keeps oneTBB's own threads busy.
+      threads.emplace_back([=, this, &queue] { work_on_cpu_threads(first_slot, task, queue); });
     }
-    // This thread joins the arena, so the task moves even while the host program keeps oneTBB's own threads busy.
-    if (!cpu_slots.empty()) {
-      threads.emplace_back([this, cpu_slots, task, &queue] { work_on_cpu_threads(cpu_slots, task, queue); });
-    }
-  } catch (...) {
-    queue.fail(0, std::current_exception());  // out of threads
+  } catch (const std::system_error& error) {
+    if (threads.size() > before) return;
+    queue.fail(first_slot,
+               std::make_exception_ptr(DeviceError(fmt::format("cannot start a thread: {}", error.what()))));
   }
-  return threads;
 }
 
-void LocalWorkers::work_on_cpu_threads(const std::vector<std::size_t>& slots, std::string_view task, WorkQueue& queue) {
-  const int count = static_cast<int>(slots.size());
+void DeviceWorkers::work_on_cpu_threads(std::size_t first_slot, std::string_view task, WorkQueue& queue) {
+  const int count = static_cast<int>(size());
+  if (count == 1) return work(0, first_slot, task, queue);
   std::optional<tbb::global_control> more_than_the_hardware;
   if (count > tbb::info::default_concurrency()) {
     more_than_the_hardware.emplace(tbb::global_control::max_allowed_parallelism, count);
   }
-  const auto work_in_slot = [&](int index) {
+  const auto work_in_slot = [&](int worker) {
     mark_hand_over();
-    work(slots[index], task, queue);
+    work(worker, first_slot + worker, task, queue);
     mark_hand_over();
   };
   mark_hand_over();
   tbb::task_arena(count).execute([&] { tbb::parallel_for(0, count, work_in_slot, tbb::simple_partitioner()); });
   mark_hand_over();
+}
+
+LocalWorkers make_local_workers(const std::vector<Device>& devices, const WorkerFactory& make,
+                                const Execution& execution) {
+  LocalWorkers all;
+  for (const Device& device : devices) {
+    if (all.emplace_back(device, make, execution).size() == 0) all.pop_back();
+  }
+  if (all.empty()) throw DeviceError("none of the selected devices can do this job");
+  return all;
 }
 
 }  // namespace tercet

@@ -2,132 +2,210 @@
 
 #include <fmt/core.h>
 
-#include "runtime/pool/local_workers.hpp"
+#include <utility>
+
+#include "runtime/background.hpp"
+#include "runtime/pool/late_gpus.hpp"
 #include "runtime/pool/remote_workers.hpp"
-#include "runtime/pool/scheduler.hpp"
 
 namespace tercet {
 namespace {
 
 using namespace std::chrono_literals;
 
-// The calling thread's part in a task: it passes the scheduler's news to the combiner and the message callback.
-class Collector {
- public:
-  Collector(Scheduler& scheduler, const Execution& execution, const Combiner& combine)
-      : scheduler_(scheduler), execution_(execution), combine_(combine) {}
-
-  // Says whether the task goes on.
-  bool attend(std::chrono::microseconds patience) {
-    const Scheduler::News news = scheduler_.collect(patience);
-    for (const std::string& warning : news.warnings) execution_.say(Severity::warning, warning);
-    for (const Scheduler::Entry& entry : news.results) {
-      if (!ended_ && !combine_({entry.pieces, entry.bytes, entry.post->label})) {
-        ended_ = true;
-        scheduler_.close();
-      }
-    }
-    if (news.error && !ended_) std::rethrow_exception(news.error);
-    return !news.over && !ended_;
-  }
-
-  [[nodiscard]] Outcome outcome() const {
-    if (ended_) return Outcome::ended;
-    return scheduler_.is_complete() ? Outcome::finished : Outcome::cancelled;
-  }
-
- private:
-  Scheduler& scheduler_;
-  const Execution& execution_;
-  const Combiner& combine_;
-  bool ended_ = false;
-};
-
-// Lets a lone worker run on the calling thread, which combines between its ranges.
+// Lets a lone worker run on the calling thread, which attends to the task between its ranges.
 class InlineQueue final : public WorkQueue {
  public:
-  InlineQueue(Scheduler& scheduler, Collector& collector) : scheduler_(scheduler), collector_(collector) {}
+  InlineQueue(Scheduler& scheduler, std::function<bool()> goes_on)
+      : scheduler_(scheduler), goes_on_(std::move(goes_on)) {}
 
   std::optional<PieceRange> exchange(std::size_t slot, const Grain& grain, std::optional<Finished> finished) override {
     if (finished) scheduler_.hand_in(slot, std::move(*finished));
-    return collector_.attend(0us) ? scheduler_.try_take(slot, grain) : std::nullopt;
+    try {
+      return goes_on_() ? scheduler_.try_take(slot, grain) : std::nullopt;
+    } catch (...) {
+      callers_error = std::current_exception();
+      return std::nullopt;
+    }
   }
-  void fail(std::size_t /*slot*/, const std::exception_ptr& error) override { std::rethrow_exception(error); }
+  void fail(std::size_t slot, const std::exception_ptr& error) override { scheduler_.fail(slot, error); }
   [[nodiscard]] std::stop_token stop_token() const override { return scheduler_.stop_token(); }
+
+  std::exception_ptr callers_error;
 
  private:
   Scheduler& scheduler_;
-  Collector& collector_;
+  std::function<bool()> goes_on_;
 };
-
-// MPI has no wait that a local worker could interrupt, so rank 0 polls.
-void attend_with_ranks(Collector& collector, Scheduler& scheduler, RemoteWorkers& remote) {
-  constexpr auto kPollInterval = 200us;
-  while (collector.attend(remote.relay(scheduler) ? 0us : kPollInterval)) {
-  }
-}
 
 }  // namespace
 
-struct WorkerPool::State {
-  Execution execution;
-  LocalWorkers team;
-  std::unique_ptr<RemoteWorkers> remote;
-  std::vector<DeviceState> posts;
+class WorkerPool::State {
+ public:
+  State(Execution execution, PoolPlan plan) : execution_(std::move(execution)), plan_(std::move(plan)) {
+    const StopScope scope(execution_.stop);
+    const DeviceChoice::Mode mode = DeviceChoice(execution_.device).mode();
+    const bool has_ranks = RemoteWorkers::can_join(plan_);
+    const bool adds_gpus_late =
+        !plan_.workload && (mode == DeviceChoice::Mode::automatic || (mode == DeviceChoice::Mode::all && !has_ranks));
+    Execution at_first = execution_;
+    if (adds_gpus_late) at_first.device = "cpu";
+    std::vector<Device> devices = select_devices(at_first, plan_.workload.value_or(Workload{}));
+    if (plan_.workload && devices.size() == 1 && devices[0].backend == Backend::cpu && mode != DeviceChoice::Mode::all)
+      at_first.device = "cpu";
+    if (has_ranks) remote_ = std::make_unique<RemoteWorkers>(at_first, plan_.remote, devices);
+    local_ = make_local_workers(devices, plan_.make_workers, execution_);
+    if (adds_gpus_late) late_.emplace(mode, execution_, plan_, local_);
+    ranks_lack_gpus_ = adds_gpus_late && has_ranks;
+  }
+
+  Outcome run(std::string_view task, PieceRange pieces, const Combiner& combine) {
+    if (late_) late_->begin_task();
+    std::optional<Outcome> outcome;
+    while (!outcome) outcome = Pass(*this, task, pieces, combine).run();
+    if (late_) late_->end_task();
+    return *outcome;
+  }
+
+ private:
+  friend WorkerPool;
+
+  // A task, or as much of it as runs before the workers have to be set up anew.
+  class Pass {
+   public:
+    Pass(State& pool, std::string_view task, PieceRange& pieces, const Combiner& combine)
+        : pool_(pool),
+          task_(task),
+          pieces_(pieces),
+          combine_(combine),
+          remote_(pool.remote_ && pool.remote_->are_available() ? pool.remote_.get() : nullptr),
+          scheduler_(pieces) {}
+
+    // Nothing if another pass has to follow.
+    std::optional<Outcome> run() {
+      std::exception_ptr callers_error;
+      try {
+        const std::stop_callback on_stop(pool_.execution_.stop, [&] { scheduler_.close(); });
+        work();
+      } catch (...) {
+        callers_error = std::current_exception();
+      }
+      scheduler_.close();
+      if (remote_ != nullptr) remote_->end();
+      threads_.clear();
+      if (callers_error) std::rethrow_exception(callers_error);
+      pieces_ = scheduler_.rest();
+      if (ended_) return Outcome::ended;
+      if (workers_error_) return after_failure();
+      if (pieces_.size() == 0) return Outcome::finished;
+      if (pool_.execution_.stop.stop_requested()) return Outcome::cancelled;
+      pool_.give_ranks_their_gpus();
+      return std::nullopt;
+    }
+
+   private:
+    void work() {
+      // All are known to the scheduler before one can fail.
+      std::vector<std::pair<DeviceWorkers*, std::size_t>> starting;
+      for (DeviceWorkers& device : pool_.local_) {
+        if (device.state.is_working()) starting.emplace_back(&device, scheduler_.add_device(device.state));
+      }
+      if (remote_ != nullptr) {
+        remote_->begin(task_, scheduler_);
+      } else if (starting.size() == 1 && starting[0].first->size() == 1) {
+        InlineQueue queue(scheduler_, [&] { return attend(0us) && joining_.empty(); });
+        starting[0].first->work(0, 0, task_, queue);
+        if (queue.callers_error) std::rethrow_exception(queue.callers_error);
+        if (joining_.empty()) return static_cast<void>(attend(0us));
+      } else if (starting.empty()) {
+        throw DeviceError("every device of this process has failed");
+      }
+      for (const auto& [device, slot] : starting) device->start(slot, task_, scheduler_, threads_);
+      do {
+        for (DeviceWorkers* device : std::exchange(joining_, {})) {
+          device->start(scheduler_.add_device(device->state), task_, scheduler_, threads_);
+        }
+      } while (attend(patience()));
+    }
+
+    // MPI has no wait that a local worker could interrupt, so rank 0 polls.
+    std::chrono::microseconds patience() {
+      if (remote_ != nullptr) return remote_->relay(scheduler_) ? 0us : 200us;
+      return pool_.late_ && pool_.late_->is_undecided() ? 4ms : 1000ms;
+    }
+
+    // Passes the scheduler's news to the combiner and the message callback, and says whether the pass goes on.
+    bool attend(std::chrono::microseconds patience) {
+      const Scheduler::News news = scheduler_.collect(patience);
+      for (const std::string& warning : news.warnings) pool_.execution_.say(Severity::warning, warning);
+      for (const Scheduler::Entry& entry : news.results) {
+        ended_ = ended_ || !combine_({entry.pieces, entry.bytes, entry.device->label});
+      }
+      workers_error_ = news.error;
+      if (news.over || ended_ || news.error) return false;
+      if (!pool_.late_) return true;
+      for (DeviceWorkers* device : pool_.late_->review(scheduler_, task_)) joining_.push_back(device);
+      return !(remote_ != nullptr && pool_.ranks_lack_gpus_ && pool_.late_->favours_gpus());
+    }
+
+    std::nullopt_t after_failure() {
+      try {
+        std::rethrow_exception(workers_error_);
+      } catch (const DeviceError& error) {
+        if (!pool_.late_ || !pool_.late_->fall_back(error)) throw;
+      } catch (const UsageError&) {
+        if (!pool_.late_ || !pool_.late_->replace_cpu(task_)) throw;
+      }
+      return std::nullopt;
+    }
+
+    State& pool_;
+    std::string_view task_;
+    PieceRange& pieces_;
+    const Combiner& combine_;
+    RemoteWorkers* remote_;
+    Scheduler scheduler_;
+    std::vector<std::jthread> threads_;
+    std::vector<DeviceWorkers*> joining_;
+    std::exception_ptr workers_error_;
+    bool ended_ = false;
+  };
+
+  void give_ranks_their_gpus() {
+    ranks_lack_gpus_ = false;
+    remote_.reset();
+    std::vector<Device> own;
+    remote_ = std::make_unique<RemoteWorkers>(execution_, plan_.remote, own);
+  }
+
+  Execution execution_;
+  PoolPlan plan_;  // kept, since it may own what the workers refer to
+  LocalWorkers local_;
+  std::unique_ptr<RemoteWorkers> remote_;
+  bool ranks_lack_gpus_ = false;
+  std::optional<LateGpus> late_;
 };
 
 WorkerPool::WorkerPool(const Execution& execution, const PoolPlan& plan)
-    : state_(std::make_unique<State>(State{.execution = execution,
-                                           .team = LocalWorkers(execution, plan.workload, plan.make_workers),
-                                           .remote = RemoteWorkers::hire(execution, plan)})) {
-  for (const Device& device : devices()) state_->posts.push_back({device.id});
-}
+    : state_(std::make_unique<State>(execution, plan)) {}
 
 WorkerPool::~WorkerPool() = default;
 
-const std::vector<Device>& WorkerPool::devices() const { return state_->team.devices(); }
+std::vector<Device> WorkerPool::devices() const {
+  std::vector<Device> found;
+  for (const DeviceWorkers& workers : state_->local_) {
+    if (!workers.state.standing_by) found.push_back(workers.device());
+  }
+  return found;
+}
 
 std::string WorkerPool::description() const {
-  std::string text;
-  for (const Device& device : devices()) text += (text.empty() ? "" : ",") + device.id;
-  return state_->remote ? fmt::format("{} on {} ranks", text, state_->remote->rank_count()) : text;
+  const std::string own = device_ids(devices());
+  return state_->remote_ ? fmt::format("{} on {} ranks", own, state_->remote_->rank_count()) : own;
 }
 
 Outcome WorkerPool::run(std::string_view task, PieceRange pieces, const Combiner& combine) {
-  if (pieces.end <= pieces.first) return Outcome::finished;
-  RemoteWorkers* const remote = state_->remote && state_->remote->are_available() ? state_->remote.get() : nullptr;
-
-  std::vector<DeviceState*> posts;
-  for (const std::uint32_t device : state_->team.slot_devices()) posts.push_back(&state_->posts[device]);
-  const std::size_t local_slots = posts.size();
-  if (remote != nullptr) posts.insert(posts.end(), remote->slot_posts().begin(), remote->slot_posts().end());
-
-  Scheduler scheduler(pieces, posts);
-  Collector collector(scheduler, state_->execution, combine);
-  const std::stop_callback on_stop(state_->execution.stop, [&] { scheduler.close(); });
-  if (posts.size() == 1) {
-    InlineQueue solo(scheduler, collector);
-    state_->team.work(0, task, solo);
-    return collector.outcome();
-  }
-
-  const std::vector<std::jthread> threads = state_->team.start(task, scheduler);
-  std::exception_ptr error;
-  try {
-    if (remote != nullptr) {
-      remote->begin(task, local_slots);
-      attend_with_ranks(collector, scheduler, *remote);
-    } else {
-      while (collector.attend(1s)) {
-      }
-    }
-  } catch (...) {
-    error = std::current_exception();
-  }
-  scheduler.close();
-  if (remote != nullptr) remote->end();
-  if (error) std::rethrow_exception(error);
-  return collector.outcome();
+  return pieces.end <= pieces.first ? Outcome::finished : state_->run(task, pieces, combine);
 }
 
 }  // namespace tercet

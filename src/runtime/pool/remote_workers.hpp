@@ -8,25 +8,25 @@
 namespace tercet {
 
 class Cluster;
+struct Message;
 
 class RemoteWorkers {
  public:
-  /// Has every other rank build its workers. Null where the pool has to stay on this process.
-  static std::unique_ptr<RemoteWorkers> hire(const Execution& execution, const PoolPlan& plan);
+  /// False where a pool has to stay on this process.
+  static bool can_join(const PoolPlan& plan);
 
-  RemoteWorkers(Cluster& cluster, const Execution& execution, const PoolPlan& plan);
+  /// Has every other rank build its workers. Under "all", each card goes to one of the ranks that see it: those that
+  /// go to others are taken out of `own_devices`.
+  RemoteWorkers(const Execution& execution, const RemotePlan& plan, std::vector<Device>& own_devices);
   ~RemoteWorkers();
   RemoteWorkers(const RemoteWorkers&) = delete;
   RemoteWorkers& operator=(const RemoteWorkers&) = delete;
 
-  /// The device of each of their slots, rank after rank.
-  [[nodiscard]] const std::vector<DeviceState*>& slot_posts() const { return slot_posts_; }
   [[nodiscard]] int rank_count() const;
   /// False on any thread but the cluster's own, and while the ranks work for another pool.
   [[nodiscard]] bool are_available() const;
 
-  /// Starts a task. Their slots are those of the scheduler from `first_slot` on.
-  void begin(std::string_view task, std::size_t first_slot);
+  void begin(std::string_view task, Scheduler& scheduler);
   /// Passes their results to the scheduler, and its pieces to them. Says whether any message had come.
   bool relay(Scheduler& scheduler);
   /// Returns once no rank works on the task.
@@ -40,12 +40,13 @@ class RemoteWorkers {
   };
 
   [[nodiscard]] std::size_t scheduler_slot(int rank, std::uint32_t slot) const;
-  void dismiss();
+  std::vector<Message> ask_each(int tag, const std::function<Bytes(int rank)>& question);
+  std::vector<std::string> deal_cards(std::vector<Device>& own_devices);
+  void tear_down();
 
   Cluster& cluster_;
   std::uint64_t pool_id_;
-  std::deque<DeviceState> posts_;
-  std::vector<DeviceState*> slot_posts_;
+  std::deque<DeviceState> devices_;
   std::vector<std::size_t> rank_offsets_;
   std::size_t first_slot_ = 0;
   std::vector<Request> unanswered_;

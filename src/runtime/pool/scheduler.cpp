@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t kMaxWaitingBytes = 16 << 20;
 // A pace measured on a short range is rough, so ranges grow by steps.
 constexpr double kMaxGrowth = 8;
+// What a device's pace forgets with a range from each of its workers.
+constexpr double kFading = 0.5;
 
 std::size_t footprint(const Scheduler::Entry& entry) { return sizeof entry + entry.bytes.size(); }
 
@@ -26,17 +28,33 @@ std::optional<std::string> device_fault(const std::exception_ptr& error) {
 
 }  // namespace
 
-Scheduler::Scheduler(PieceRange pieces, const std::vector<DeviceState*>& posts)
-    : pieces_(pieces), collected_(pieces.first) {
-  for (DeviceState* post : posts) slots_.push_back({.post = post});
+Scheduler::Scheduler(PieceRange pieces) : pieces_(pieces), collected_(pieces.first) {
   if (pieces.size() > 0) unclaimed_[pieces.first] = pieces.end;
+}
+
+std::size_t Scheduler::add_device(DeviceState& device) {
+  const std::scoped_lock lock(mutex_);
+  device.standing_by = false;
+  slots_.insert(slots_.end(), device.workers, {.device = &device});
+  return slots_.size() - device.workers;
+}
+
+DeviceState Scheduler::read(const DeviceState& device) const {
+  const std::scoped_lock lock(mutex_);
+  return device;
+}
+
+void Scheduler::stand_by(DeviceState& device) {
+  const std::scoped_lock lock(mutex_);
+  device.standing_by = true;
+  for_workers_.notify_all();
 }
 
 std::optional<PieceRange> Scheduler::exchange(std::size_t slot, const Grain& grain, std::optional<Finished> finished) {
   if (finished) hand_in(slot, std::move(*finished));
   std::unique_lock lock(mutex_);
   // With nothing unclaimed a worker still waits, since a failing device may give pieces back.
-  while (!is_over() && !slots_[slot].post->retired) {
+  while (!is_over() && slots_[slot].device->is_working()) {
     if (const std::optional<PieceRange> pieces = take(slots_[slot], grain)) return pieces;
     for_workers_.wait(lock);
   }
@@ -47,12 +65,18 @@ void Scheduler::hand_in(std::size_t slot, Finished finished) {
   const std::scoped_lock lock(mutex_);
   Slot& own = slots_[slot];
   if (!own.held || stop_.stop_requested()) return;  // a result made after a stop may be cut short
-  Entry entry{*own.held, std::move(finished.bytes), own.post};
+  if (own.device->failed) return give_back(own);    // nothing more from this device is trusted
+  Entry entry{*own.held, std::move(finished.bytes), own.device};
   own.held.reset();
+
+  const double kept = 1 - kFading / static_cast<double>(own.device->workers);
+  own.device->pieces = own.device->pieces * kept + static_cast<double>(entry.pieces.size());
+  own.device->busy_seconds = own.device->busy_seconds * kept + finished.seconds;
 
   const double pace = static_cast<double>(entry.pieces.size()) / std::max(finished.seconds, 1e-9);
   total_pieces_per_second_ += pace - std::exchange(own.pieces_per_second, pace);
   own.last_size = entry.pieces.size();
+  if (own.device->standing_by) give_back(own);
 
   waiting_bytes_ += footprint(entry);
   const std::uint64_t first = entry.pieces.first;
@@ -62,7 +86,7 @@ void Scheduler::hand_in(std::size_t slot, Finished finished) {
 
 std::optional<PieceRange> Scheduler::try_take(std::size_t slot, const Grain& grain) {
   const std::scoped_lock lock(mutex_);
-  if (is_over() || slots_[slot].post->retired) return std::nullopt;
+  if (is_over() || !slots_[slot].device->is_working()) return std::nullopt;
   return take(slots_[slot], grain);
 }
 
@@ -93,22 +117,20 @@ void Scheduler::give_back(Slot& slot) {
   if (slot.held) unclaimed_[slot.held->first] = slot.held->end;
   slot.held.reset();
   total_pieces_per_second_ -= std::exchange(slot.pieces_per_second, 0);
+  for_workers_.notify_all();
 }
 
 void Scheduler::fail(std::size_t slot, const std::exception_ptr& error) {
   std::unique_lock lock(mutex_);
-  DeviceState* const post = slots_[slot].post;
-  if (is_over() || post->retired || error_) return;
+  DeviceState& device = *slots_[slot].device;
+  if (is_over() || error_) return;
   const std::optional<std::string> fault = device_fault(error);
-  const auto can_take_over = [&](const Slot& other) { return other.post != post && !other.post->retired; };
-  if (fault && std::ranges::any_of(slots_, can_take_over)) {
-    post->retired = true;
-    // Also what its other workers hold: nothing more from this device is trusted.
-    for (Slot& other : slots_) {
-      if (other.post == post) give_back(other);
-    }
-    warnings_.push_back(fmt::format("{} failed, and the other devices take over its work: {}", post->label, *fault));
-    for_workers_.notify_all();
+  const auto can_take_over = [&](const Slot& other) { return other.device != &device && other.device->is_working(); };
+  if (device.failed || (fault && std::ranges::any_of(slots_, can_take_over))) {
+    // Its other workers give their ranges back as they return: until then they may write to the caller's output.
+    give_back(slots_[slot]);
+    if (std::exchange(device.failed, true)) return;
+    warnings_.push_back(fmt::format("{} failed, and the other devices take over its work: {}", device.label, *fault));
     for_caller_.notify_one();
     return;
   }
@@ -141,9 +163,9 @@ void Scheduler::close() {
   for_caller_.notify_all();
 }
 
-bool Scheduler::is_complete() const {
+PieceRange Scheduler::rest() const {
   const std::scoped_lock lock(mutex_);
-  return collected_ == pieces_.end;
+  return {collected_, pieces_.end};
 }
 
 }  // namespace tercet

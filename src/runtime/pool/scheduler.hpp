@@ -10,10 +10,21 @@
 
 namespace tercet {
 
-/// One device of one rank, for the life of a pool.
+/// One device of one rank, for the life of a pool. While a Scheduler has it, that one's lock guards it.
 struct DeviceState {
   std::string label;
-  bool retired = false;
+  std::size_t workers = 0;
+  bool failed = false;
+  bool standing_by = false;  ///< It finishes what it holds, and takes no more.
+  /// Of its latest ranges, with older ones fading.
+  double pieces = 0;
+  double busy_seconds = 0;
+
+  [[nodiscard]] bool is_working() const { return !failed && !standing_by; }
+  /// Of all its workers together; 0 before its first result.
+  [[nodiscard]] double pieces_per_second() const {
+    return busy_seconds > 0 ? pieces / busy_seconds * static_cast<double>(workers) : 0;
+  }
 };
 
 class Scheduler final : public WorkQueue {
@@ -21,7 +32,7 @@ class Scheduler final : public WorkQueue {
   struct Entry {
     PieceRange pieces;
     Bytes bytes;
-    const DeviceState* post = nullptr;
+    const DeviceState* device = nullptr;
   };
 
   /// What the calling thread has to act on.
@@ -32,8 +43,12 @@ class Scheduler final : public WorkQueue {
     bool over = false;  ///< No more results will come.
   };
 
-  /// `posts` has the device of each slot.
-  Scheduler(PieceRange pieces, const std::vector<DeviceState*>& posts);
+  explicit Scheduler(PieceRange pieces);
+
+  /// Adds a slot for each of the device's workers, at any time, and returns the first.
+  std::size_t add_device(DeviceState& device);
+  [[nodiscard]] DeviceState read(const DeviceState& device) const;
+  void stand_by(DeviceState& device);
 
   std::optional<PieceRange> exchange(std::size_t slot, const Grain& grain, std::optional<Finished> finished) override;
   void fail(std::size_t slot, const std::exception_ptr& error) override;
@@ -48,11 +63,12 @@ class Scheduler final : public WorkQueue {
 
   /// Hands out nothing more, and tells the workers to stop.
   void close();
-  [[nodiscard]] bool is_complete() const;
+  /// The pieces that collect() has not given out.
+  [[nodiscard]] PieceRange rest() const;
 
  private:
   struct Slot {
-    DeviceState* post = nullptr;
+    DeviceState* device = nullptr;
     std::optional<PieceRange> held;
     std::uint64_t last_size = 0;
     double pieces_per_second = 0;

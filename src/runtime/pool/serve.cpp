@@ -1,4 +1,4 @@
-// What a rank other than 0 does: it builds teams at rank 0's word, and passes their messages.
+// What a rank other than 0 does: it builds workers at rank 0's word, and passes their messages.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,8 +17,6 @@ namespace {
 // Stands in for rank 0's scheduler. Workers leave messages here, since only the serving thread may call MPI.
 class RemoteQueue final : public WorkQueue {
  public:
-  explicit RemoteQueue(std::size_t slots) : grants_(slots) {}
-
   std::optional<PieceRange> exchange(std::size_t slot, const Grain& grain, std::optional<Finished> finished) override {
     const bool has_result = finished.has_value();
     const Finished result = std::move(finished).value_or(Finished{});
@@ -64,7 +62,7 @@ class RemoteQueue final : public WorkQueue {
   std::condition_variable_any granted_;
   std::stop_source stop_;
   std::vector<Message> outbox_;
-  std::vector<std::optional<PieceRange>> grants_;
+  std::map<std::size_t, std::optional<PieceRange>> grants_;
   int expected_grants_ = 0;
 };
 
@@ -74,64 +72,85 @@ class Server {
 
   void run() {
     for (Message order = cluster_.receive(); order.tag != kLeave; order = cluster_.receive()) {
+      if (order.tag == kListCards) {
+        cluster_.send(0, kCards, pack_cards(select_devices({.device = "all"})));
+        continue;
+      }
       Unpacker fields(order.bytes);
       const auto pool_id = fields.next<std::uint64_t>();
-      if (order.tag == kHire) hire(pool_id, fields);
-      if (order.tag == kBegin) work(teams_.at(pool_id), fields.next<Bytes>());
-      if (order.tag == kDismiss) dismissed_.push_back(pool_id);
-      for (const std::uint64_t id : std::exchange(dismissed_, {})) teams_.erase(id);
+      if (order.tag == kSetUp) set_up(pool_id, fields);
+      if (order.tag == kBegin) work(pools_.at(pool_id).workers, fields.next<Bytes>());
+      if (order.tag == kTearDown) torn_down_.push_back(pool_id);
+      for (const std::uint64_t id : std::exchange(torn_down_, {})) pools_.erase(id);
     }
   }
 
  private:
-  void hire(std::uint64_t pool_id, Unpacker& fields) {
+  struct Pool {
+    WorkerFactory factory;  // kept, since it may own what the workers refer to
+    LocalWorkers workers;
+  };
+
+  void set_up(std::uint64_t pool_id, Unpacker& fields) {
     try {
       const auto name = fields.next<std::string>();
       const auto setup = fields.next<Bytes>();
-      Execution execution;
+      std::string notices;
+      Execution execution{.on_message = [&](Severity severity, std::string_view text) {
+        if (severity != Severity::detail) notices += fmt::format("{}\n", text);
+      }};
       fields.read(execution.device);
       fields.read(execution.threads);
       const auto kind = std::ranges::find(kinds_, name, &RemoteKind::kind);
       if (kind == kinds_.end()) throw Error(fmt::format("this build has no workers for {}", name));
-      const LocalWorkers& team =
-          teams_.try_emplace(pool_id, execution, fields.next<Workload>(), kind->make_factory(setup)).first->second;
-      std::string device_ids;
-      for (const Device& device : team.devices()) device_ids += (device_ids.empty() ? "" : ",") + device.id;
-      cluster_.send(0, kHired, pack(device_ids, team.slot_devices()));
+      Pool& pool = pools_[pool_id];
+      pool.factory = kind->make_factory(setup);
+      pool.workers = make_local_workers(select_devices(execution), pool.factory, execution);
+      std::vector<Device> devices;
+      std::vector<std::size_t> sizes;
+      for (const DeviceWorkers& workers : pool.workers) {
+        devices.push_back(workers.device());
+        sizes.push_back(workers.size());
+      }
+      cluster_.send(0, kReady, pack(device_ids(devices), sizes, notices));
     } catch (const std::exception&) {
       cluster_.send(0, kRefused, pack_error(std::current_exception()));
     }
   }
 
-  void work(LocalWorkers& team, const Bytes& task) {
-    RemoteQueue line(team.slot_devices().size());
-    std::vector<std::jthread> threads = team.start(task, line);
-    while (!line.stop_token().stop_requested()) {
-      for (Message& message : line.outgoing()) cluster_.send(0, message.tag, std::move(message.bytes));
-      while (!line.stop_token().stop_requested() && obey_next(line)) {
+  void work(LocalWorkers& devices, const Bytes& task) {
+    RemoteQueue queue;
+    std::vector<std::jthread> threads;
+    for (std::size_t slot = 0; DeviceWorkers & workers : devices) {
+      workers.start(slot, task, queue, threads);
+      slot += workers.size();
+    }
+    while (!queue.stop_token().stop_requested()) {
+      for (Message& message : queue.outgoing()) cluster_.send(0, message.tag, std::move(message.bytes));
+      while (!queue.stop_token().stop_requested() && obey_next(queue)) {
       }
     }
     threads.clear();
     cluster_.send(0, kIdle, {});
   }
 
-  bool obey_next(RemoteQueue& line) {
+  bool obey_next(RemoteQueue& queue) {
     const std::optional<Message> order = cluster_.try_receive();
     if (!order) return false;
     Unpacker fields(order->bytes);
-    if (order->tag == kEnd) line.close();
-    if (order->tag == kDismiss) dismissed_.push_back(fields.next<std::uint64_t>());
+    if (order->tag == kEnd) queue.close();
+    if (order->tag == kTearDown) torn_down_.push_back(fields.next<std::uint64_t>());
     if (order->tag == kGrant) {
       const auto slot = fields.next<std::uint32_t>();
-      line.grant(slot, fields.next<PieceRange>());
+      queue.grant(slot, fields.next<PieceRange>());
     }
     return true;
   }
 
   Cluster& cluster_;
   const std::vector<RemoteKind>& kinds_;
-  std::map<std::uint64_t, LocalWorkers> teams_;
-  std::vector<std::uint64_t> dismissed_;
+  std::map<std::uint64_t, Pool> pools_;
+  std::vector<std::uint64_t> torn_down_;
 };
 
 }  // namespace

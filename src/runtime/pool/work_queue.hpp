@@ -1,4 +1,4 @@
-// Where the workers of one task get their pieces: the scheduler itself, or on another rank, the line to it.
+// Where the workers of one task get their pieces: the scheduler itself, or on another rank, its proxy.
 #pragma once
 
 #include <exception>
