@@ -128,6 +128,8 @@ struct GpuTraits {
   std::size_t max_buffer_bytes = 0;
   bool has_fp64 = false;
   bool can_specialise = false;  ///< False for CUDA without NVRTC.
+  /// For a kernel that states its group size, where that is more than max_group_size: ROCm then allows 1024, not 256.
+  std::uint32_t max_required_group_size = 0;
 };
 
 class Gpu {

@@ -17,6 +17,7 @@ void add_make_command(Command& ldpc);
 void add_encode_command(Command& ldpc);
 void add_decode_command(Command& ldpc);
 void add_sim_command(Command& ldpc);
+void add_kernel_command(Command& ldpc);
 void add_merge_command(Command& ldpc);
 void add_plot_command(Command& ldpc);
 Bench add_ldpc_bench(Command& command);

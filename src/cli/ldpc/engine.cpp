@@ -17,6 +17,7 @@ Engine ldpc_engine() {
     add_sim_command(ldpc);
     add_merge_command(ldpc);
     add_plot_command(ldpc);
+    add_kernel_command(ldpc);
     ldpc.examples({"tercet ldpc list", "tercet ldpc sim wifi-648-1/2 --ebn0 1:2.5:0.5 --output wifi.json",
                    "tercet ldpc plot wifi.json --output wifi.svg"});
   };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <tuple>
 
 #include "ldpc/decoder/host_decoder.hpp"
 #include "ldpc/decoder/proof.hpp"
@@ -54,7 +55,7 @@ void check_kind_name(std::string_view kind) {
 Hardware hardware_of(const Device& device, const GpuTraits& traits) {
   return {.is_gpu = device.is_gpu,
           .is_cuda = device.backend == Backend::cuda,
-          .max_group_size = traits.max_group_size,
+          .max_group_size = std::max(traits.max_group_size, traits.max_required_group_size),
           .shared_bytes = traits.max_shared_bytes,
           .multiprocessors = static_cast<std::uint32_t>(device.compute_units),
           .compute_capability = traits.compute_capability};
@@ -75,6 +76,13 @@ std::vector<DeviceOffer> device_offers(const DecoderJob& job, const Hardware& ha
   }
   std::ranges::stable_sort(offers, {}, [](const DeviceOffer& offer) { return offer.seconds(kLargeBatch); });
   return offers;
+}
+
+std::string kernel_source_text(const DecoderJob& job, const Hardware& hardware, bool soft, std::string_view kind) {
+  if (!kind.empty() && !is_tuned_kind(kind)) throw UsageError(fmt::format("there is no kernel {}", excerpt(kind)));
+  const std::vector<DeviceOffer> offers = device_offers(job, hardware, soft, kind);
+  if (offers.empty()) throw UsageError(fmt::format("the {} kernel does not take this job", kind));
+  return fmt::format("// {}\n{}", offers[0].name, kernel_text(*offers[0].source, offers[0].specialisation));
 }
 
 DeviceDecoders::DeviceDecoders(std::shared_ptr<const DecoderJob> job, Gpu& gpu, double expected_frames,
@@ -105,7 +113,7 @@ DeviceDecoders::Candidate& DeviceDecoders::choose(double frames, bool soft) {
     // A CPU runs a precompiled kernel about as fast.
     const bool builds = gpu_.traits().can_specialise && (gpu_.device().is_gpu || waits_);
     for (DeviceOffer& offer : device_offers(*job_, hardware_of(gpu_.device(), gpu_.traits()), soft, kind_)) {
-      if (builds || offer.specialisation.empty()) candidates.push_back({.offer = std::move(offer)});
+      if (builds || offer.specialisation.empty()) candidates.emplace_back().offer = std::move(offer);
     }
     if (candidates.empty()) throw UsageError(fmt::format("the {} kernel does not take this job", kind_));
   }
@@ -119,8 +127,10 @@ DeviceDecoders::Candidate& DeviceDecoders::choose(double frames, bool soft) {
     expected_seconds = std::min(expected_seconds, candidate.offer.seconds(expected_frames_));
   }
   std::ranges::stable_sort(ranked, {}, [&](const Candidate* candidate) {
-    return std::pair(kind_ == "specialised" && candidate->offer.specialisation.empty(),
-                     candidate->offer.seconds(frames));
+    const DeviceOffer& offer = candidate->offer;
+    const double frame_seconds = candidate->decoder ? candidate->decoder->frame_seconds() : offer.frame_seconds;
+    return std::tuple(kind_ == "specialised" && offer.specialisation.empty(), frame_seconds > kLongestFrameSeconds,
+                      offer.seconds(frames));
   });
 
   const bool job_is_long = std::max(expected_seconds, busy_seconds_) >= kSecondsWorthABuild;
@@ -176,13 +186,17 @@ DeviceDecoders::Run DeviceDecoders::decode(Stream& stream, const Arithmetic& ari
   const bool soft = batch.posteriors.bytes != 0;
   std::unique_lock choice(choosing_);
   soft_ = soft;
-  Candidate& candidate = choose(batch.frames, soft);
-  Run run{.name = candidate.offer.name + failure_};
+  Candidate* candidate = &choose(batch.frames, soft);
+  while (!candidate->proved) {  // A proof also measures it, which may change the choice.
+    const std::scoped_lock turn(running_);
+    prove(*candidate, stream, arithmetic, soft);
+    candidate = &choose(batch.frames, soft);
+  }
+  Run run{.name = candidate->offer.name + failure_};
   choice.unlock();
 
   std::unique_lock turn(running_);
-  if (!candidate.proved) prove(candidate, stream, arithmetic, soft);
-  run.seconds = candidate.decoder->decode(stream, arithmetic, batch);
+  run.seconds = candidate->decoder->decode(stream, arithmetic, batch);
   turn.unlock();
 
   choice.lock();

@@ -22,6 +22,10 @@ namespace tercet::ldpc::gpu {
 /// What the CUDA driver keeps of the shared memory for each group.
 inline constexpr std::size_t kReservedSharedBytes = 1024;
 
+/// A card may drive its user's screen, so no launch may last much more than 100 ms. A kind that could spend more than
+/// this on one frame is passed over for any that cannot.
+inline constexpr double kLongestFrameSeconds = 0.05;
+
 /// What a kind may know of a device. Offers are made without the device itself.
 struct Hardware {
   bool is_gpu = true;
@@ -30,6 +34,12 @@ struct Hardware {
   std::size_t shared_bytes = 0;  ///< For one group.
   std::uint32_t multiprocessors = 1;
   int compute_capability = 90;  ///< 0 for other vendors than NVIDIA.
+  /// That a thread should plan with. Other vendors' compilers need many more for the same work, and then spill.
+  std::uint32_t most_registers = compute_capability != 0 ? 255 : 96;
+
+  /// Whether packed fp16 runs at full rate. Elsewhere it is worked out in floats, and fixed point is better kept in
+  /// those.
+  [[nodiscard]] bool has_fast_halves() const { return compute_capability >= 53 && compute_capability != 61; }
 
   /// What each of so many groups on one multiprocessor may have.
   [[nodiscard]] std::size_t shared_bytes_each(std::uint32_t groups) const {
@@ -63,6 +73,9 @@ class DeviceDecoder {
   /// The frames that fill the device once.
   [[nodiscard]] virtual std::uint32_t slots() const = 0;
 
+  /// As DeviceOffer::frame_seconds, by what it has measured. It may be called during decode().
+  [[nodiscard]] virtual double frame_seconds() const { return 0; }
+
   /// Decodes the batch after the stream's other work, in any number of launches; waits for them, and returns the
   /// device's time for them.
   virtual double decode(Stream& stream, const Arithmetic& arithmetic, const DeviceBatch& batch) = 0;
@@ -76,6 +89,8 @@ struct DeviceOffer {
   std::string specialisation;
   /// About how long a batch of so many frames takes, at DecoderJob::typical_iterations().
   std::function<double(double frames)> seconds;
+  /// If it takes a frame through all its iterations in one launch: how long that lasts, at worst.
+  double frame_seconds = 0;
   /// Throws DeviceError if the device cannot run it after all; the next cheapest offer then runs.
   std::function<std::unique_ptr<DeviceDecoder>(Gpu&)> start;
 };
@@ -91,6 +106,10 @@ std::optional<DeviceOffer> offer_edge_layout(const DecoderJob& job, const Hardwa
 /// The offers for a job, cheapest first for a large batch. `kind` keeps only that kind's, if it names one.
 std::vector<DeviceOffer> device_offers(const DecoderJob& job, const Hardware& hardware, bool soft,
                                        std::string_view kind = {});
+
+/// The whole source text of the cheapest offer's kernels, as the device's compiler would get it, under a comment with
+/// the offer's name. Throws UsageError if there is no offer.
+std::string kernel_source_text(const DecoderJob& job, const Hardware& hardware, bool soft, std::string_view kind = {});
 
 /// The paper's work-groups, for `nodes` nodes with `items_per_node` work-items each: as many whole nodes as fit in
 /// `max_group_size`. Its formula adds an idle group where that number divides `nodes`; this does not.
@@ -138,7 +157,7 @@ class DeviceDecoders {
   double expected_frames_;
   std::string kind_;
 
-  std::mutex running_;   ///< Guards the decoders' memory, and Candidate::proved.
+  std::mutex running_;   ///< Guards the decoders' memory.
   std::mutex choosing_;  ///< Guards the rest.
   bool waits_;
   bool soft_ = false;  ///< Of the latest batch.

@@ -1,5 +1,5 @@
-// Numbers are held as doubles and rounded to the decoder's precision after each operation. Sum-product is not rounded
-// at all, so it is the float64 decoder against which the others are judged.
+// Numbers are held as doubles and rounded to the decoder's precision after each operation. Only the min-sum rules are
+// rounded at all, so sum-product is the float64 decoder against which the others are judged.
 #include "ldpc/decoder/reference.hpp"
 
 #include <algorithm>
@@ -54,19 +54,32 @@ class PlainDecoder {
   [[nodiscard]] const Reals& posteriors() const { return posteriors_; }
 
  private:
-  /// The check rule. Turns the magnitudes of a check's inputs into those of its messages.
+  /// Turns the magnitudes of a check's inputs into those of its messages.
   void apply_rule(Reals& magnitudes) {
-    const double limit = arithmetic_.message_limit;
-    if (job_.options.rule == Rule::spa) {
-      // phi(x) = -ln tanh(x / 2) is its own inverse, and swaps 0 with infinity.
-      const auto phi = [](double x) { return std::log1p(2 / std::expm1(x)); };
-      for (double& magnitude : magnitudes) magnitude = phi(magnitude);
-      fold_others(magnitudes, scratch_, 0, std::plus{});
-      for (double& magnitude : magnitudes) magnitude = std::min(phi(magnitude), limit);
-    } else {
-      fold_others(magnitudes, scratch_, limit, [](double a, double b) { return std::min(a, b); });
-      for (double& magnitude : magnitudes) magnitude = corrected(magnitude);
+    switch (job_.options.rule) {
+      case Rule::spa:
+        return sum_product(magnitudes);
+      case Rule::ms:
+      case Rule::nms:
+      case Rule::oms:
+      case Rule::scms:
+        return min_sum(magnitudes);
     }
+    throw_unknown_rule();
+  }
+
+  /// -ln tanh(x / 2). It is its own inverse, and swaps 0 with infinity.
+  static double phi(double x) { return std::log1p(2 / std::expm1(x)); }
+
+  void sum_product(Reals& magnitudes) {
+    for (double& magnitude : magnitudes) magnitude = phi(magnitude);
+    fold_others(magnitudes, scratch_, 0, std::plus{});
+    for (double& magnitude : magnitudes) magnitude = std::min<double>(phi(magnitude), arithmetic_.message_limit);
+  }
+
+  void min_sum(Reals& magnitudes) {
+    fold_others(magnitudes, scratch_, arithmetic_.message_limit, [](double a, double b) { return std::min(a, b); });
+    for (double& magnitude : magnitudes) magnitude = corrected(magnitude);
   }
 
   /// What a min-sum rule makes of the least magnitude.
@@ -81,7 +94,7 @@ class PlainDecoder {
   [[nodiscard]] double rounded(double value) const {
     if (precision_ == Precision::i8) return std::clamp(value, -128.0, 127.0);
     if (precision_ == Precision::f16) return nearest_half(value);
-    return job_.options.rule == Rule::spa ? value : static_cast<float>(value);
+    return is_min_sum(job_.options.rule) ? static_cast<float>(value) : value;
   }
 
   [[nodiscard]] double quantised(float llr) const {

@@ -7,6 +7,7 @@
 #include "tercet/ldpc/decoder.hpp"
 
 // Each back end picks its function for a rule in a switch with no default, so one that it lacks fails to compile.
+// The kernels count their rules instead.
 #pragma GCC diagnostic error "-Wswitch"
 
 namespace tercet::ldpc {

@@ -302,6 +302,13 @@ class OpenClStream final : public Stream {
   std::vector<cl_event> events_;
 };
 
+std::uint32_t max_required_group_size(cl_device_id device) {
+  constexpr cl_device_info kMaxWorkGroupSizeAmd = 0x4031;  // of cl_amd_device_attribute_query
+  std::size_t size = 0;
+  const bool known = cl().GetDeviceInfo(device, kMaxWorkGroupSizeAmd, sizeof size, &size, nullptr) == CL_SUCCESS;
+  return known ? static_cast<std::uint32_t>(size) : 0;
+}
+
 GpuTraits traits_of(cl_device_id device) {
   return {.driver = "OpenCL " + text_info(device, CL_DRIVER_VERSION),
           .compute_capability = compute_capability(device),
@@ -309,7 +316,8 @@ GpuTraits traits_of(cl_device_id device) {
           .max_shared_bytes = info<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE),
           .max_buffer_bytes = info<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
           .has_fp64 = info<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
-          .can_specialise = true};
+          .can_specialise = true,
+          .max_required_group_size = max_required_group_size(device)};
 }
 
 class OpenClGpu final : public GpuWithPrograms {

@@ -173,3 +173,13 @@ def test_a_terminal_sees_the_point_grow(tercet):
 def test_wrong_usage_is_named_before_anything_runs(tercet, arguments, cause):
     result = tercet(*SIM, *arguments.split(), status=2)
     assert cause in result.stderr and result.stdout == ""
+
+
+def test_a_kernel_is_printed_without_its_device(tercet):
+    def kernel(*arguments):
+        return tercet("ldpc", "kernel", "wifi-648-1/2", "--preset", "fast", *arguments).stdout
+
+    assert kernel("--target", "sm_86").startswith("// circulant, 2 frames to a word\n")
+    assert "#define LDPC_Z 27\n" in kernel("--target", "gfx1030")
+    assert "#define LDPC_HALVES 0\n" in kernel("--target", "sm_61")
+    assert kernel("--target", "sm_90", "--kind", "gather").startswith("// gather")

@@ -12,6 +12,7 @@ namespace tercet::ldpc {
 namespace {
 
 using namespace helpers;  // NOLINT(google-build-using-namespace)
+using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
 constexpr gpu::Hardware kHopper{.max_group_size = 1024, .shared_bytes = 227 * 1024, .multiprocessors = 132};
@@ -98,6 +99,44 @@ TEST_P(SpecialisedKernel, SmallCirculantCodeWithAFactorForEachIteration) {
   SimulationOptions options = grouped_run(Rule::nms, Schedule::layered, Precision::f16, 2);
   options.decoder.factors = {0.5, 1, 0.625};
   expect_same(small_circulant_code(), options, "circulant, 2", 41);
+}
+
+// The planner puts messages in registers, shared memory and global memory only where a code is large for its device.
+TEST_P(SpecialisedKernel, CirculantsOfWholeWarpsWithMessagesInEveryHome) {
+  QuasiCyclic blocks{.z = 64, .block_rows = 3, .block_columns = 8, .circulants = {}};
+  for (std::uint32_t block = 0; block < 24; ++block) {
+    if (block % 8 != 7 || block == 7) blocks.circulants.push_back({block / 8, block % 8, block * block * 5 % 64});
+  }
+  const Experiment experiment(Code::from_circulants(blocks),
+                              grouped_run(Rule::oms, Schedule::layered, Precision::f32, 3));
+  Gpu& gpu = open_gpu(device());
+  if (!gpu.traits().can_specialise) GTEST_SKIP() << "no run-time compiler";
+  gpu::Hardware cramped = gpu::hardware_of(device(), gpu.traits());
+  cramped.is_cuda = false;
+  cramped.shared_bytes = 4096;
+  cramped.most_registers = 48;
+  const std::optional<gpu::DeviceOffer> offer = gpu::offer_circulant(*experiment.job(), cramped, true);
+  ASSERT_TRUE(offer);
+  EXPECT_THAT(offer->specialisation,
+              ::testing::AllOf(HasSubstr("kShared"), HasSubstr("kGlobal"), HasSubstr("PROBES 1")));
+
+  constexpr std::uint32_t kFrames = 9;
+  const Point point = experiment.point(3);
+  const auto reference = stages_on(experiment, reference_device());
+  const std::vector<float> llrs = reference->receive(point, {0, kFrames});
+  Decoded expected(kFrames, 512);
+  reference->decode(point.arithmetic, llrs, expected.output());
+  const gpu::DeviceBatch batch{.frames = kFrames,
+                               .output_columns = 512,
+                               .output_stride = 512,
+                               .llrs = gpu.upload(llrs),
+                               .posteriors = gpu.allocate(sizeof(float) * llrs.size())};
+  const auto stream = gpu.make_stream();
+  offer->start(gpu)->decode(*stream, point.arithmetic, batch);
+  std::vector<float> posteriors(llrs.size());
+  stream->download(posteriors.data(), batch.posteriors, 0, batch.posteriors.bytes);
+  stream->wait();
+  EXPECT_TRUE(posteriors == expected.posteriors);
 }
 
 TEST_P(SpecialisedKernel, SmallFloodingSumProduct) {

@@ -20,17 +20,28 @@ namespace {
 
 template <class Format, Schedule kSchedule>
 auto choose_kernel(Rule rule, const Arithmetic& arithmetic) {
-  if constexpr (std::is_same_v<Format, SingleFormat>) {
-    if (rule == Rule::spa) return &SumProductKernel<kSchedule>::update;
+  constexpr bool kSingle = std::is_same_v<Format, SingleFormat>;
+  // A product of bytes costs a tenth of the decoder's time.
+  constexpr bool kAvoidsProducts = std::is_same_v<Format, ByteFormat> && kSchedule == Schedule::layered;
+  switch (rule) {
+    case Rule::spa:
+      if constexpr (kSingle) return &SumProductKernel<kSchedule>::update;
+      break;
+    case Rule::ms:
+    case Rule::oms:
+      return &RowKernel<Format, MinSum<kAvoidsProducts ? Correcting::offset : Correcting::factor_and_offset>,
+                        kSchedule>::update;
+    case Rule::nms:
+      if constexpr (kAvoidsProducts) {
+        if (arithmetic.corrections == std::vector{Correction{.factor = 0.75F}}) {
+          return &RowKernel<Format, MinSum<Correcting::three_quarters>, kSchedule>::update;
+        }
+      }
+      return &RowKernel<Format, MinSum<>, kSchedule>::update;
+    case Rule::scms:
+      return &RowKernel<Format, MinSum<Correcting::offset>, kSchedule, true>::update;
   }
-  if (rule == Rule::scms) return &RowKernel<Format, MinSum<Correcting::offset>, kSchedule, true>::update;
-  if constexpr (std::is_same_v<Format, ByteFormat> && kSchedule == Schedule::layered) {
-    // A product of bytes costs a tenth of the decoder's time.
-    if (rule != Rule::nms) return &RowKernel<Format, MinSum<Correcting::offset>, kSchedule>::update;
-    if (arithmetic.corrections == std::vector{Correction{.factor = 0.75F}})
-      return &RowKernel<Format, MinSum<Correcting::three_quarters>, kSchedule>::update;
-  }
-  return &RowKernel<Format, MinSum<>, kSchedule>::update;
+  throw_unknown_rule();
 }
 
 /// How many vectors each of a decoder's arrays has.

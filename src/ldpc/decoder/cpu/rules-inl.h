@@ -22,6 +22,7 @@ inline constexpr std::size_t kRuleArray = 2;
 /// Min-sum, plain, normalised or offset.
 template <Correcting kCorrecting = Correcting::factor_and_offset>
 struct MinSum {
+  static constexpr bool kIsShort = true;  ///< Enough to be worth unrolling.
   static constexpr bool kHasFactor = kCorrecting != Correcting::offset;
 
   template <class Format, class Row, class Inputs, class Send>
@@ -56,7 +57,8 @@ class RowKernel {
  public:
   static void update(const Format& format, const LaneGraph& graph, Cursor<Format> cursor) {
     // To keep the build short, only the decoders that are chosen for their speed are unrolled.
-    constexpr bool kUnrolled = kSchedule == Schedule::layered && !kSelfCorrected && !std::is_same_v<Format, HalfFormat>;
+    constexpr bool kUnrolled =
+        kSchedule == Schedule::layered && Check::kIsShort && !kSelfCorrected && !std::is_same_v<Format, HalfFormat>;
     for (const RowRun run : graph.runs) {
       with_row<kUnrolled>(run.degree, cursor.room,
                           [&](auto row) TERCET_LAMBDA { update_run(format, row, run.rows, cursor); });

@@ -21,7 +21,17 @@ constexpr std::uint32_t kLeastWarps = 12;
 constexpr std::uint32_t kFetchDistance = 20;
 
 enum Home : std::uint8_t { kHomeRegister, kHomeShared, kHomeGlobal, kHomeLeaf };
-constexpr std::array kHomeNames = {"PRIVATE", "SHARED", "GLOBAL", "LEAF"};
+
+/// The kernel's functions for a block column, by its home.
+struct ColumnSteps {
+  std::string_view load, read, write, test, store;
+};
+constexpr std::array<ColumnSteps, 4> kColumnSteps{{
+    {"load_private", "read_private", "write_private", "test_private", "store_private"},
+    {"load_shared", "read_shared", "write_shared", "test_shared", "store_shared"},
+    {},
+    {"load_leaf", "read_leaf", "write_leaf", "test_leaf", "store_leaf"},
+}};
 
 /// Gives things their homes, and numbers those of each home.
 struct Homes {
@@ -141,56 +151,59 @@ std::uint32_t interleaved_lanes(std::uint32_t z, std::uint32_t most) {
   return lanes;
 }
 
-/// Writes the kernel's lists of macros.
-struct CirculantLists {
+/// Writes the kernel's steps.
+struct CirculantSteps {
+  using Lines = std::vector<std::string>;
+
   const BaseGraph& base;
   const Homes& columns;
   const Homes& quads;
 
-  [[nodiscard]] const char* home_of(std::uint32_t column) const { return kHomeNames.at(columns.homes[column]); }
-
-  [[nodiscard]] std::string for_edges(std::string_view action, BaseLayer layer, bool backwards = false) const {
-    std::string list;
-    for (std::uint32_t count = 0; count < layer.degree; ++count) {
-      const std::uint32_t i = backwards ? layer.degree - 1 - count : count;
-      const Circulant& edge = base.edges[layer.first + i];
-      list += fmt::format(" {}_{}({}, {}, {}, {})", action, home_of(edge.block_column), i, layer.first + i,
-                          columns.places[edge.block_column], edge.shift);
-    }
-    return list;
+  [[nodiscard]] const ColumnSteps& steps_of(std::uint32_t column) const {
+    return kColumnSteps.at(columns.homes[column]);
   }
 
-  [[nodiscard]] std::string for_column(std::string_view action, std::uint32_t column, std::uint32_t place) const {
+  void add_edges(Lines& lines, std::string_view ColumnSteps::* step, BaseLayer layer) const {
+    for (std::uint32_t count = 0; count < layer.degree; ++count) {
+      const std::uint32_t i = step == &ColumnSteps::write ? layer.degree - 1 - count : count;
+      const Circulant& edge = base.edges[layer.first + i];
+      lines.push_back(fmt::format("{}(t, {}, {}, {}, {});", steps_of(edge.block_column).*step, i, layer.first + i,
+                                  columns.places[edge.block_column], edge.shift));
+    }
+  }
+
+  void add_column(Lines& lines, std::string_view ColumnSteps::* step, std::uint32_t column, std::uint32_t place) const {
     const std::uint32_t turn = base.column_turns[column];
-    return fmt::format(" {}_{}({}, {}, {})", action, home_of(column), place, column,
-                       columns.homes[column] == kHomeShared ? (base.z - turn) % base.z : turn);
+    lines.push_back(fmt::format("{}(t, io, {}, {}, {});", steps_of(column).*step, place, column,
+                                columns.homes[column] == kHomeShared ? (base.z - turn) % base.z : turn));
   }
 
   /// Nothing for a quad that lives in registers.
-  [[nodiscard]] std::string for_quad(std::string_view action, std::uint32_t quad) const {
-    if (quads.homes[quad] == kHomeRegister) return {};
-    return fmt::format(" {}({}_quads, {}, {})", action, quads.homes[quad] == kHomeShared ? "shared" : "global",
-                       quads.places[quad], 4 * quad);
+  void add_quad(Lines& lines, std::string_view step, std::uint32_t quad) const {
+    if (quads.homes[quad] == kHomeRegister) return;
+    lines.push_back(fmt::format("{}(t, {}, {}, {});", step, quads.homes[quad] == kHomeShared ? "kShared" : "kGlobal",
+                                quads.places[quad], 4 * quad));
   }
 
-  [[nodiscard]] std::string load() const {
-    std::string list;
+  [[nodiscard]] Lines load() const {
+    Lines lines;
     for (std::uint32_t column = 0; column < columns.homes.size(); ++column) {
-      if (columns.homes[column] != kHomeLeaf) list += for_column("LOAD", column, columns.places[column]);
+      if (columns.homes[column] != kHomeLeaf) add_column(lines, &ColumnSteps::load, column, columns.places[column]);
     }
     for (std::uint32_t quad = 0; quad < quads.homes.size(); ++quad) {
-      list += fmt::format("{} CLEAR({})", for_quad("FETCH_KEPT", quad), 4 * quad);
+      add_quad(lines, "fetch_kept_quad", quad);
+      lines.push_back(fmt::format("clear_quad(t, {});", 4 * quad));
       for (std::uint32_t edge = 4 * quad; edge < 4 * quad + 4 && edge < base.edges.size(); ++edge) {
         const std::uint32_t column = base.edges[edge].block_column;
-        if (columns.homes[column] == kHomeLeaf) list += for_column("LOAD", column, edge);
+        if (columns.homes[column] == kHomeLeaf) add_column(lines, &ColumnSteps::load, column, edge);
       }
-      list += for_quad("PUT", quad);
+      add_quad(lines, "put_quad", quad);
     }
-    return list;
+    return lines;
   }
 
-  [[nodiscard]] std::string iteration() const {
-    std::string list;
+  [[nodiscard]] Lines iteration() const {
+    Lines lines;
     std::vector<bool> fetched(quads.homes.size());
     std::uint32_t next_put = 0;
     std::map<std::uint32_t, std::uint32_t> touched;  // Since the last barrier: column, shift.
@@ -199,38 +212,45 @@ struct CirculantLists {
       return found != touched.end() && found->second != edge.shift;
     };
     for (const BaseLayer& layer : base.layers) {
+      lines.push_back(fmt::format("/* block row {} */", base.edges[layer.first].block_row));
       const std::uint32_t end = layer.first + layer.degree;
       for (std::uint32_t quad = 0; quad < fetched.size(); ++quad) {
         if (fetched[quad] || 4 * quad >= end + (quads.homes[quad] == kHomeGlobal ? kFetchDistance : 0)) continue;
         fetched[quad] = true;
-        list += for_quad("FETCH", quad);
+        add_quad(lines, "fetch_quad", quad);
       }
       const std::span edges = std::span(base.edges).subspan(layer.first, layer.degree);
       if (std::ranges::any_of(edges, needs_barrier)) {
-        list += " SYNC";
+        lines.emplace_back("synchronise(t);");
         touched.clear();
       }
       for (const Circulant& edge : edges) touched[edge.block_column] = edge.shift;
-      list += fmt::format(" LAYER({},{},{})", layer.degree, for_edges("READ", layer), for_edges("WRITE", layer, true));
+      add_edges(lines, &ColumnSteps::read, layer);
+      lines.push_back(fmt::format("update_check(t, {});", layer.degree));
+      add_edges(lines, &ColumnSteps::write, layer);
       for (; next_put < fetched.size() && (4 * next_put + 4 <= end || end == base.edges.size()); ++next_put) {
-        list += for_quad("PUT", next_put);
+        add_quad(lines, "put_quad", next_put);
       }
     }
-    return list;
+    return lines;
   }
 
-  [[nodiscard]] std::string syndrome(std::span<const BaseLayer> layers) const {
-    std::string list;
-    for (const BaseLayer& layer : layers) list += fmt::format(" TEST({})", for_edges("PARITY", layer));
-    return list;
-  }
-
-  [[nodiscard]] std::string store() const {
-    std::string list;
-    for (std::uint32_t column = 0; column < columns.homes.size(); ++column) {
-      list += for_column("STORE", column, columns.places[column]);
+  [[nodiscard]] Lines syndrome(std::span<const BaseLayer> layers) const {
+    Lines lines;
+    for (const BaseLayer& layer : layers) {
+      add_edges(lines, &ColumnSteps::test, layer);
+      lines.emplace_back("end_test(t);");
     }
-    return list;
+    return lines;
+  }
+
+  [[nodiscard]] Lines store() const {
+    Lines lines;
+    for (std::uint32_t column = 0; column < columns.homes.size(); ++column) {
+      lines.push_back(fmt::format("if (columns <= {}) return;", column * base.z));
+      add_column(lines, &ColumnSteps::store, column, columns.places[column]);
+    }
+    return lines;
   }
 
   void write(Specialiser& text) const {
@@ -241,12 +261,13 @@ struct CirculantLists {
     text.define("LDPC_QUADS", quads.homes.size());
     text.define("LDPC_SHARED_QUADS", quads.counts[kHomeShared]);
     text.define("LDPC_GLOBAL_QUADS", quads.counts[kHomeGlobal]);
-    text.define("LDPC_LOAD", load());
-    text.define("LDPC_ITERATION", iteration());
     const bool probes = base.z >= 2 * kWarp;
-    if (probes) text.define("LDPC_PROBE", syndrome(std::span(base.layers).first(1)));
-    text.define("LDPC_SYNDROME", syndrome(std::span(base.layers).subspan(probes ? 1 : 0)));
-    text.define("LDPC_STORE", store());
+    text.define("LDPC_PROBES", probes ? 1 : 0);
+    text.define_steps("LDPC_LOAD(t, io)", load());
+    text.define_steps("LDPC_ITERATION(t)", iteration());
+    text.define_steps("LDPC_PROBE(t)", syndrome(std::span(base.layers).first(probes ? 1 : 0)));
+    text.define_steps("LDPC_SYNDROME(t)", syndrome(std::span(base.layers).subspan(probes ? 1 : 0)));
+    text.define_steps("LDPC_STORE(t, io, columns)", store());
   }
 };
 
@@ -261,7 +282,7 @@ std::optional<DeviceOffer> offer_circulant(const DecoderJob& job, const Hardware
 
   Plan plan;
   plan.source = &kernels::circulant;
-  plan.halves = job.options.precision != Precision::f32;
+  plan.halves = works_in_halves(job, hardware);
   plan.name = fmt::format("circulant{}{}", plan.halves ? ", 2 frames to a word" : "", soft ? ", soft output" : "");
   const std::uint32_t pack = plan.halves ? 2 : 1;
   const std::uint32_t lanes = interleaved_lanes(base->z, 32 / pack);
@@ -280,11 +301,12 @@ std::optional<DeviceOffer> offer_circulant(const DecoderJob& job, const Hardware
   const std::size_t posterior_bytes = 4 * kVoteWords + line_bytes * columns.counts[kHomeShared];
   plan.groups = std::max(kLeastWarps / ceil_div(plan.group_size, kWarp), 1U);
   const std::size_t all_registers = other_registers + 4 * quads + shifts.size();
-  const bool keeps_addresses = all_registers <= registers_each(plan.group_size, plan.groups);
+  const bool keeps_addresses =
+      all_registers <= std::min(registers_each(plan.group_size, plan.groups), hardware.most_registers);
   const std::size_t wanted = keeps_addresses ? all_registers : other_registers + 4 * quads;
   while (plan.groups < 32 && wanted <= registers_each(plan.group_size, plan.groups + 1)) ++plan.groups;
   while (plan.groups > 1 && posterior_bytes > hardware.shared_bytes_each(plan.groups)) --plan.groups;
-  const std::uint32_t registers = registers_each(plan.group_size, plan.groups);
+  const std::uint32_t registers = std::min(registers_each(plan.group_size, plan.groups), hardware.most_registers);
   if (posterior_bytes > hardware.shared_bytes) return std::nullopt;
 
   const std::uint32_t in_registers = std::min(quads, (registers - std::min(other_registers, registers)) / 4);
@@ -296,7 +318,7 @@ std::optional<DeviceOffer> offer_circulant(const DecoderJob& job, const Hardware
 
   Specialiser text(plan, job, lanes, soft);
   text.define("LDPC_KEEP_ADDRESSES", keeps_addresses ? 1 : 0);
-  CirculantLists{.base = *base, .columns = columns, .quads = homes}.write(text);
+  CirculantSteps{.base = *base, .columns = columns, .quads = homes}.write(text);
   plan.pace = !is_min_sum(job.options.rule) ? 6e9 : plan.halves ? 18e9 : 9e9;
   plan.barriers = static_cast<std::uint32_t>(base->layers.size());
   return offer_of(job, hardware, plan);

@@ -213,18 +213,19 @@ void write_steps(Specialiser& text, const Steps& rows, const Steps& columns) {
   text.define("LDPC_ROW_EDGES", rows.edges);
   text.define("LDPC_COLUMN_EDGES", columns.edges);
   text.define("LDPC_COLUMN_STEPS", columns.steps.size());
-  std::string list;
+  std::vector<std::string> lines;
   for (const Step& step : rows.steps) {
-    if (step.starts_layer && !list.empty()) list += " BETWEEN_LAYERS";
-    list +=
-        fmt::format(" X({}, {}, {}, {}, {})", step.nodes.size(), step.first, step.degree, step.place, step.stride());
+    if (step.starts_layer && !lines.empty()) lines.emplace_back("between_layers(state);");
+    lines.push_back(fmt::format("step(state, {}, {}, {}, {}, {});", step.nodes.size(), step.first, step.degree,
+                                step.place, step.stride()));
   }
-  text.define("LDPC_ROWS(X, BETWEEN_LAYERS)", list);
-  list.clear();
-  for (std::size_t index = 0; const Step& step : columns.steps) {
-    list += fmt::format(" X({}, {}, {}, {}, {})", step.nodes.size(), index++, step.first, step.degree, step.place);
+  text.define_steps("LDPC_FOR_EACH_ROW_STEP(step, between_layers, state)", lines);
+  lines.clear();
+  for (const Step& step : columns.steps) {
+    lines.push_back(fmt::format("step(state, {}, {}, {}, {}, {});", step.nodes.size(), lines.size(), step.first,
+                                step.degree, step.place));
   }
-  text.define("LDPC_COLUMNS(X)", list);
+  text.define_steps("LDPC_FOR_EACH_COLUMN_STEP(step, state)", lines);
 }
 
 }  // namespace
@@ -250,7 +251,7 @@ std::optional<DeviceOffer> offer_gather(const DecoderJob& job, const Hardware& h
   const bool sums_fit = 128 + columns.degree * largest_message <= 2048;
   Plan plan;
   plan.source = &kernels::gather;
-  plan.halves = job.options.precision == Precision::f16 || (job.options.precision == Precision::i8 && sums_fit);
+  plan.halves = works_in_halves(job, hardware) && (job.options.precision == Precision::f16 || sums_fit);
   plan.name = plan.halves ? "gather, 2 frames to a word" : "gather";
   plan.group_size = shape->threads;
   plan.group_frames = plan.halves ? 2 : 1;

@@ -7,6 +7,9 @@
 namespace tercet::ldpc::gpu {
 namespace {
 
+static_assert(kRuleCount == kRules.size(), "the kernels lack a rule");
+static_assert(kRuleNms == static_cast<int>(Rule::nms) && kRuleOms == static_cast<int>(Rule::oms) &&
+              kRuleScms == static_cast<int>(Rule::scms));
 static_assert(kPrecisionF16 == static_cast<int>(Precision::f16) && kPrecisionI8 == static_cast<int>(Precision::i8));
 
 /// Needs, for halves: the value is exact in fp16, or is to be rounded towards 0.
@@ -19,28 +22,13 @@ u32 as_word(float value, bool halves) {
 
 }  // namespace
 
-u32 kernel_rule(Rule rule) {
-  switch (rule) {
-    case Rule::spa:
-      return kRuleSpa;
-    case Rule::ms:
-      return kRuleMs;
-    case Rule::nms:
-      return kRuleNms;
-    case Rule::oms:
-      return kRuleOms;
-    case Rule::scms:
-      return kRuleScms;
-  }
-  throw_unknown_rule();
-}
-
 Numbers numbers_for(const DecoderJob& job, const Arithmetic& arithmetic, bool halves, std::uint32_t iteration) {
   const Correction now = arithmetic.correction(iteration);
   const Correction before = arithmetic.correction(std::max(iteration, 1U) - 1);
   const bool weighs = job.options.precision == Precision::f16;
   const float unit = is_min_sum(job.options.rule) ? 1 : std::numbers::log2e_v<float>;
-  return {.rule = kernel_rule(job.options.rule),
+  return {.rule = static_cast<u32>(job.options.rule),
+          .is_min_sum = is_min_sum(job.options.rule) ? 1U : 0U,
           .precision = static_cast<u32>(job.options.precision),
           .zero_decides_one = job.ties_decide_one ? 1U : 0U,
           .last_correction = static_cast<u32>(arithmetic.corrections.size() - 1),

@@ -11,9 +11,6 @@ namespace tercet::ldpc::gpu {
 
 #include "ldpc/decoder/gpu/kernels/arguments.h"
 
-/// The rule's number in the kernels.
-u32 kernel_rule(Rule rule);
-
 /// For one iteration, counted from 0. `halves` says whether the kernel's words hold fp16 values.
 Numbers numbers_for(const DecoderJob& job, const Arithmetic& arithmetic, bool halves, std::uint32_t iteration = 0);
 

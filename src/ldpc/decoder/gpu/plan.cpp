@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ldpc/decoder/gpu/numbers.hpp"
-
 namespace tercet::ldpc::gpu {
 namespace {
 
@@ -71,7 +69,8 @@ std::vector<std::vector<NodeBand>> row_bands_by_layer(const DecoderJob& job) {
 
 Specialiser::Specialiser(Plan& plan, const DecoderJob& job, std::uint32_t lanes, bool soft)
     : text_(&plan.specialisation) {
-  define("LDPC_RULE", kernel_rule(job.options.rule));
+  define("LDPC_RULE", static_cast<std::uint64_t>(job.options.rule));
+  define("LDPC_IS_MIN_SUM", is_min_sum(job.options.rule) ? 1 : 0);
   define("LDPC_PRECISION", static_cast<std::uint64_t>(job.options.precision));
   define("LDPC_ZERO_DECIDES_ONE", job.ties_decide_one ? 1 : 0);
   define("LDPC_CORRECTIONS_VARY", job.corrections_vary() ? 1 : 0);
@@ -83,10 +82,14 @@ Specialiser::Specialiser(Plan& plan, const DecoderJob& job, std::uint32_t lanes,
   define("LDPC_GROUPS", plan.groups);
 }
 
-void Specialiser::define(std::string_view name, std::uint64_t value) { define(name, std::to_string(value)); }
+void Specialiser::define(std::string_view name, std::uint64_t value) {
+  *text_ += fmt::format("#define {} {}\n", name, value);
+}
 
-void Specialiser::define(std::string_view name, std::string_view text) {
-  *text_ += fmt::format("#define {} {}\n", name, text);
+void Specialiser::define_steps(std::string_view name, const std::vector<std::string>& lines) {
+  *text_ += fmt::format("\n#define {}", name);
+  for (const std::string& line : lines) *text_ += fmt::format(" \\\n  {}", line);
+  *text_ += "\n";
 }
 
 }  // namespace tercet::ldpc::gpu

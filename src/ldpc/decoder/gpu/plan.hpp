@@ -65,6 +65,13 @@ std::vector<NodeBand> bands_by_degree(std::span<const std::uint32_t> starts);
 /// The rows that have edges, layer by layer. Flooding has one layer.
 std::vector<std::vector<NodeBand>> row_bands_by_layer(const DecoderJob& job);
 
+/// Whether a job's values are best kept as fp16, two frames to a word. A device that is really the CPU has no better.
+inline bool works_in_halves(const DecoderJob& job, const Hardware& hardware) {
+  const Precision precision = job.options.precision;
+  return precision == Precision::f16 ||
+         (precision == Precision::i8 && (hardware.has_fast_halves() || !hardware.is_gpu));
+}
+
 /// Writes a plan's specialisation.
 class Specialiser {
  public:
@@ -72,7 +79,8 @@ class Specialiser {
   Specialiser(Plan& plan, const DecoderJob& job, std::uint32_t lanes, bool soft);
 
   void define(std::string_view name, std::uint64_t value);
-  void define(std::string_view name, std::string_view text);
+  /// A macro with a statement, or a comment, on each line.
+  void define_steps(std::string_view name, const std::vector<std::string>& lines);
 
  private:
   std::string* text_;

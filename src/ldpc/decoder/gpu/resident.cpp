@@ -1,7 +1,10 @@
-// Runs a Plan: one launch, whose groups stay on their multiprocessors and take frame after frame (kernels/slots.h).
+// Runs a Plan: groups stay on their multiprocessors and take frame after frame (kernels/slots.h), in as many launches
+// as keep each short.
 #include <fmt/core.h>
 
+#include <atomic>
 #include <bit>
+#include <utility>
 
 #include "ldpc/decoder/gpu/numbers.hpp"
 #include "ldpc/decoder/gpu/plan.hpp"
@@ -10,6 +13,16 @@ namespace tercet::ldpc::gpu {
 namespace {
 
 constexpr double kLaunchSeconds = 1e-5;
+/// A group takes new frames for this long. Those that it then holds take at most kLongestFrameSeconds.
+constexpr double kBudgetSeconds = 0.05;
+/// A card may be this much slower with all its groups at work than a plan says, or than one group alone shows.
+constexpr double kUnmeasuredSlowness = 8;
+
+/// For one iteration of the frames that a multiprocessor holds.
+double planned_round_seconds(const DecoderJob& job, const Plan& plan) {
+  return std::max(1.0 * job.graph.edges() * plan.group_frames * plan.groups / plan.pace,
+                  plan.barriers * plan.barrier_seconds);
+}
 
 class ResidentDecoder final : public DeviceDecoder {
  public:
@@ -31,43 +44,86 @@ class ResidentDecoder final : public DeviceDecoder {
     const std::uint64_t wanted = static_cast<std::uint64_t>(device.compute_units) * (device.is_gpu ? resident : 1);
     most_groups_ = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(affordable, 1, wanted));
     if (plan_.make_tables) tables_ = gpu.upload(plan_.make_tables());
-    ticket_ = gpu.allocate(sizeof(u32));
+    ticket_ = gpu.allocate(sizeof(Ticket));
   }
 
   [[nodiscard]] std::uint32_t slots() const override { return most_groups_ * plan_.group_frames; }
+
+  [[nodiscard]] double frame_seconds() const override { return round_seconds_ * job_.options.iterations; }
 
   double decode(Stream& stream, const Arithmetic& arithmetic, const DeviceBatch& batch) override {
     // In a small batch, each frame gets more of its group's threads.
     const std::uint32_t spread = std::bit_ceil(ceil_div(batch.frames, gpu_.device().compute_units));
     const std::uint32_t group_frames =
         plan_.specialisation.empty() ? std::min(plan_.group_frames, spread) : plan_.group_frames;
-    const BatchShape shape{.frames = batch.frames,
-                           .columns = job_.graph.n(),
-                           .output_columns = batch.output_columns,
-                           .output_stride = batch.output_stride,
-                           .iterations = arithmetic.iterations,
-                           .early_stop = job_.options.early_stop ? 1U : 0U,
-                           .lanes = group_frames,
-                           .zero = 0};
+    BatchShape shape{.frames = batch.frames,
+                     .columns = job_.graph.n(),
+                     .output_columns = batch.output_columns,
+                     .output_stride = batch.output_stride,
+                     .iterations = arithmetic.iterations,
+                     .early_stop = job_.options.early_stop ? 1U : 0U,
+                     .lanes = group_frames,
+                     .budget = 0,
+                     .zero = 0};
     const std::uint32_t groups = std::min(most_groups_, ceil_div(batch.frames, group_frames));
     const Buffer& scratch = scratch_.reserve(gpu_, groups * plan_.scratch_bytes / (plan_.group_frames / group_frames));
     if (arithmetic.corrections.size() > 1 && arithmetic.corrections != uploaded_) {
       corrections_ = gpu_.upload(correction_words(job_, arithmetic, plan_.halves));
       uploaded_ = arithmetic.corrections;
     }
-    stream.zero(ticket_, 0, sizeof(u32));
-    stream.start_timer();
-    stream.launch(kernel_, {.groups = groups, .group_size = plan_.group_size, .shared_bytes = plan_.shared_bytes},
-                  {shape, numbers_for(job_, arithmetic, plan_.halves), corrections_, tables_, scratch, ticket_,
-                   batch.llrs, batch.bits, batch.posteriors, batch.iterations, batch.converged});
-    return stream.stop_timer();
+    const Numbers numbers = numbers_for(job_, arithmetic, plan_.halves);
+    const auto launch = [&] {
+      const double budget = kBudgetSeconds / round_seconds_ / (measured_when_full_ ? 1 : kUnmeasuredSlowness);
+      shape.budget = static_cast<u32>(std::clamp(budget, 1.0, 1e9));
+      stream.start_timer();
+      stream.launch(kernel_, {.groups = groups, .group_size = plan_.group_size, .shared_bytes = plan_.shared_bytes},
+                    {shape, numbers, corrections_, tables_, scratch, ticket_, batch.llrs, batch.bits, batch.posteriors,
+                     batch.iterations, batch.converged});
+      return stream.stop_timer();
+    };
+
+    const bool is_first_call = !std::exchange(was_called_, true);
+    if (is_first_call) {  // It is the proof's. A kernel's first launch takes longer, and would spoil the measurement.
+      stream.zero(ticket_, 0, sizeof(Ticket));
+      launch();
+    }
+    stream.zero(ticket_, 0, sizeof(Ticket));
+    const bool all_start_at_once = batch.frames <= groups * group_frames;
+    if (all_start_at_once && !is_first_call) return launch();
+
+    double total = 0;
+    for (Ticket ticket; ticket.next_frame < batch.frames && !batch.stop.is_set();) {
+      const bool is_full = batch.frames - ticket.next_frame > groups * group_frames;
+      const u32 frames_before = ticket.next_frame;
+      const double seconds = launch();
+      total += seconds;
+      stream.download(&ticket, ticket_, 0, sizeof ticket);
+      stream.zero(ticket_, sizeof ticket.next_frame, sizeof ticket.most_rounds);
+      stream.wait();
+      if (ticket.next_frame <= frames_before)
+        throw DeviceError("the LDPC kernel \"" + plan_.name + "\" takes no frames");
+      const double measured = seconds / std::max(ticket.most_rounds, 1U);
+      round_seconds_ = is_full         ? measured
+                       : is_first_call ? std::max(round_seconds_.load(), measured)
+                                       : round_seconds_.load();
+      measured_when_full_ = measured_when_full_ || is_full;
+    }
+    return total;
   }
 
  private:
+  struct Ticket {
+    u32 next_frame = 0;
+    u32 most_rounds = 0;
+  };
+
   const DecoderJob& job_;
   Plan plan_;
   Gpu& gpu_;
   const Kernel& kernel_;
+  std::atomic<double> round_seconds_ = planned_round_seconds(job_, plan_);
+  bool measured_when_full_ = false;
+  bool was_called_ = false;
   std::uint32_t most_groups_ = 0;
   std::vector<Correction> uploaded_;
   Buffer corrections_;
@@ -93,6 +149,7 @@ DeviceOffer offer_of(const DecoderJob& job, const Hardware& hardware, const Plan
           .source = plan.source,
           .specialisation = plan.specialisation,
           .seconds = seconds,
+          .frame_seconds = planned_round_seconds(job, plan) * job.options.iterations,
           .start = [&job, plan](Gpu& gpu) { return start_plan(job, plan, gpu); }};
 }
 

@@ -4,14 +4,15 @@
 
 // NOLINTBEGIN(modernize-use-using,performance-enum-size): this is C.
 
-enum { kRuleSpa, kRuleMs, kRuleNms, kRuleOms, kRuleScms };  // kernel_rule() gives these.
-// As in the enumeration Precision.
+// As in the enumerations Rule and Precision.
+enum { kRuleSpa, kRuleMs, kRuleNms, kRuleOms, kRuleScms, kRuleCount };
 enum { kPrecisionF32, kPrecisionF16, kPrecisionI8 };
 
-// The decoder's arithmetic. A specialised kernel has constants for the first three fields, and
-// knows whether the fourth is 0.
+// The decoder's arithmetic. A specialised kernel has constants for the first four fields, and
+// knows whether the fifth is 0.
 typedef struct {
   u32 rule;
+  u32 is_min_sum;
   u32 precision;
   u32 zero_decides_one;
   u32 last_correction;  // The last iteration, from 0, that has a factor or offset of its own.
@@ -33,8 +34,9 @@ typedef struct {
   u32 output_stride;   // From one frame's output to the next one's.
   u32 iterations;      // At most.
   u32 early_stop;
-  u32 lanes;  // Frames of a group of the general kernel: a power of 2, as is its group size.
-  u32 zero;   // See opaque().
+  u32 lanes;   // Frames of a group of the general kernel: a power of 2, as is its group size.
+  u32 budget;  // A group that has run so many iterations in this launch takes no more frames.
+  u32 zero;    // See opaque().
 } BatchShape;
 
 // Nodes of one degree, whose edges are stored side by side: edge i of node j is first_edge + i * nodes + j.

@@ -1,146 +1,228 @@
 // The layered decoder for one quasi-cyclic code, with every block row written out.
 //
 // Each thread keeps one row of every block row, so its messages are its own: they stay in registers as far as those
-// go, then in shared memory, then in the L2 cache, where they move four at a time. circulant_plan.cpp writes the
-// lists LDPC_LOAD, LDPC_ITERATION, LDPC_PROBE, LDPC_SYNDROME and LDPC_STORE in the macros below. All their arguments
-// are literal numbers, which keeps the arrays in registers and the build short. A block column has one of three homes:
+// go, then in shared memory, then in the L2 cache, where they move four at a time. A block column has one of three
+// homes, and a function for each step in each home:
 //
-//   SHARED    shared memory; its edge joins thread j to position j + shift
-//   PRIVATE   a register, if all its shifts are 0
-//   LEAF      none, if it has degree 1: its edge keeps the next q in place of the message, and one bit the decision
+//   shared    shared memory; its edge joins thread j to position j + shift
+//   private   a register, if all its shifts are 0
+//   leaf      none, if it has degree 1: its edge keeps the next q in place of the message, and one bit the decision
 //
 // `place` numbers the columns, or quads of messages, of each home. A column's bit j + turn is at position j, which for
-// a SHARED one is given the other way round: bit j is at position j + shift.
+// a shared one is given the other way round: bit j is at position j + shift.
+//
+// circulant_plan.cpp defines these macros, besides those of slots.h; `tercet ldpc kernel` prints them.
+//
+//   LDPC_Z, LDPC_SPAN                  the circulants' size, and the largest degree of a row
+//   LDPC_PRIVATE_COLUMNS, LDPC_LEAVES  how many block columns have those homes
+//   LDPC_QUADS, LDPC_SHARED_QUADS, LDPC_GLOBAL_QUADS    of a thread's messages: all, and those that are not in
+//   registers LDPC_KEEP_ADDRESSES                whether there are registers for every rotated address LDPC_PROBES
+//   whether the first block row is tested apart from the others LDPC_LOAD, LDPC_ITERATION, LDPC_PROBE, LDPC_SYNDROME,
+//   LDPC_STORE    lists of calls of the functions below. Their
+//                                      arguments are literal numbers, which keeps the arrays in registers.
 #include "ldpc/decoder/gpu/kernels/slots.h"
 
+typedef struct {
+  word edges[4 * LDPC_QUADS];
+  word posteriors[LDPC_PRIVATE_COLUMNS + 1];
+  word leaves[LDPC_LEAVES / 16 + 1];  // Leaf i's decision stands i % 16 places below the sign bits.
+  word q[LDPC_SPAN];                  // These two for the row in hand.
+  word messages[LDPC_SPAN];
+  word kept;         // While loading: the bits of the frames that go on.
+  word parity;       // While testing: of the row in hand,
+  word unsatisfied;  // and the OR of the rows so far.
+  u32 own_byte;      // 4 * local_id()
+  u32 zero;
+  LOCAL word* shared_posteriors;
+  LOCAL uint4* shared_quads;
+  GLOBAL uint4* global_quads;
+  const Numbers* numbers;
+} Thread;
+
+// Where a quad is kept.
+enum { kShared, kGlobal };
+
+// Addresses
+
 // The lanes are interleaved, so a shift moves a thread by so many times LDPC_LANES words.
-#define POSTERIOR(place, shift)                      \
-  *at_byte(shared_posteriors + place * LDPC_THREADS, \
-           shift == 0 ? own_byte : rotated(own_byte, 4 * LDPC_LANES * shift, 4 * LDPC_THREADS))
-#define FORGET_ADDRESSES \
-  if (!LDPC_KEEP_ADDRESSES) own_byte = opaque(own_byte, &batch);
-#define POSITION (own_byte / (4 * LDPC_LANES))
-#define OWN_BIT(column, turn) ((u64)(turn == 0 ? POSITION : rotated(POSITION, turn, LDPC_Z)) + column * LDPC_Z)
-// Leaf i stands i % 16 places below the sign bits.
-#define LEAF_DECISIONS(place) (leaves[place / 16] << place % 16)
-
-DEVICE_FN word with_decisions(word leaves, word decisions, u32 depth) {
-  const word mask = WORD_SIGNS >> depth;
-  return (leaves & ~mask) | (decisions >> depth & mask);
+DEVICE_FN LOCAL word* shared_posterior(const Thread* t, u32 place, u32 shift) {
+  const u32 byte = shift == 0 ? t->own_byte : rotated(t->own_byte, 4 * LDPC_LANES * shift, 4 * LDPC_THREADS);
+  return at_byte(t->shared_posteriors + place * LDPC_THREADS, byte);
 }
 
-// `quads` is shared_quads or global_quads.
-#define FETCH(quads, place, edge)                       \
-  {                                                     \
-    const uint4 quad = quads[place * LDPC_THREADS];     \
-    edges[edge] = quad.x, edges[edge + 1] = quad.y;     \
-    edges[edge + 2] = quad.z, edges[edge + 3] = quad.w; \
-  }
-#define PUT(quads, place, edge)                                                          \
-  {                                                                                      \
-    const uint4 quad = {edges[edge], edges[edge + 1], edges[edge + 2], edges[edge + 3]}; \
-    quads[place * LDPC_THREADS] = quad;                                                  \
-  }
-
-// Loading starts the fresh parts anew, and leaves the `kept` bits as they are.
-#define INPUT(column, turn) load_input(&inputs, OWN_BIT(column, turn), &numbers)
-#define LOAD_SHARED(place, column, shift) POSTERIOR(place, shift) = (POSTERIOR(place, shift) & kept) | INPUT(column, 0);
-#define LOAD_PRIVATE(place, column, turn) posteriors[place] = (posteriors[place] & kept) | INPUT(column, turn);
-#define LOAD_LEAF(edge, column, turn) edges[edge] |= INPUT(column, turn);
-#define CLEAR(edge) edges[edge] &= kept, edges[edge + 1] &= kept, edges[edge + 2] &= kept, edges[edge + 3] &= kept;
-#define FETCH_KEPT(quads, place, edge)                                   \
-  edges[edge] = edges[edge + 1] = edges[edge + 2] = edges[edge + 3] = 0; \
-  if (kept != 0) FETCH(quads, place, edge)
-
-// SYNC stands before each layer that meets a posterior which another thread has touched since the last one.
-#define SYNC    \
-  group_sync(); \
-  FORGET_ADDRESSES
-#define LAYER(degree, reads, writes)             \
-  {                                              \
-    word q[degree];                              \
-    word messages[degree];                       \
-    reads;                                       \
-    row_messages(q, messages, degree, &numbers); \
-    writes;                                      \
-  }
-#define READ_SHARED(i, edge, place, shift) q[i] = extrinsic(POSTERIOR(place, shift), edges[edge], &numbers);
-#define READ_PRIVATE(i, edge, place, shift) q[i] = extrinsic(posteriors[place], edges[edge], &numbers);
-#define READ_LEAF(i, edge, place, shift) q[i] = edges[edge];
-#define WRITE(posterior, i, edge)                              \
-  posterior = layered_posterior(q[i], &messages[i], &numbers); \
-  edges[edge] = messages[i];
-#define WRITE_SHARED(i, edge, place, shift) WRITE(POSTERIOR(place, shift), i, edge)
-#define WRITE_PRIVATE(i, edge, place, shift) WRITE(posteriors[place], i, edge)
-#define WRITE_LEAF(i, edge, place, shift)                                                       \
-  q[i] = layered_posterior(q[i], &messages[i], &numbers);                                       \
-  leaves[place / 16] = with_decisions(leaves[place / 16], decided(q[i], &numbers), place % 16); \
-  edges[edge] = next_extrinsic(q[i], messages[i], &numbers);
-
-#define TEST(parity)       \
-  unsatisfied |= 0 parity; \
-  FORGET_ADDRESSES
-#define PARITY_SHARED(i, edge, place, shift) ^decided(POSTERIOR(place, shift), &numbers)
-#define PARITY_PRIVATE(i, edge, place, shift) ^decided(posteriors[place], &numbers)
-#define PARITY_LEAF(i, edge, place, shift) ^LEAF_DECISIONS(place)
-
-// The host asks for whole block columns.
-#define STORE(store, value, column, turn)             \
-  if (column * LDPC_Z >= batch.output_columns) break; \
-  store(&outputs, OWN_BIT(column, turn), value, &numbers);
-#define STORE_SHARED(place, column, shift) STORE(store_output, POSTERIOR(place, shift), column, 0)
-#define STORE_PRIVATE(place, column, turn) STORE(store_output, posteriors[place], column, turn)
-#define STORE_LEAF(place, column, turn) STORE(store_leaf, LEAF_DECISIONS(place), column, turn)
-
-DEVICE_FN void store_leaf(const Outputs* outputs, u64 bit, word decisions, const Numbers* numbers) {
-  store_decisions(outputs, bit, decisions);
+// The column of H that this thread has of a block column.
+DEVICE_FN u64 own_bit(const Thread* t, u32 column, u32 turn) {
+  const u32 position = t->own_byte / (4 * LDPC_LANES);
+  return (u64)(turn == 0 ? position : rotated(position, turn, LDPC_Z)) + column * LDPC_Z;
 }
+
+DEVICE_FN void forget_addresses(Thread* t) {
+  if (!LDPC_KEEP_ADDRESSES) t->own_byte = opaque(t->own_byte, t->zero);
+}
+
+// Stands before each layer that meets a posterior which another thread has touched since the last one.
+DEVICE_FN void synchronise(Thread* t) {
+  group_sync();
+  forget_addresses(t);
+}
+
+// Messages
+
+DEVICE_FN void fetch_quad(Thread* t, u32 home, u32 place, u32 edge) {
+  const uint4 quad = home == kShared ? t->shared_quads[place * LDPC_THREADS] : t->global_quads[place * LDPC_THREADS];
+  t->edges[edge] = quad.x;
+  t->edges[edge + 1] = quad.y;
+  t->edges[edge + 2] = quad.z;
+  t->edges[edge + 3] = quad.w;
+}
+
+DEVICE_FN void put_quad(const Thread* t, u32 home, u32 place, u32 edge) {
+  const uint4 quad = {t->edges[edge], t->edges[edge + 1], t->edges[edge + 2], t->edges[edge + 3]};
+  if (home == kShared) {
+    t->shared_quads[place * LDPC_THREADS] = quad;
+  } else {
+    t->global_quads[place * LDPC_THREADS] = quad;
+  }
+}
+
+// Loading starts the fresh parts anew, and leaves the kept bits as they are.
+
+DEVICE_FN void fetch_kept_quad(Thread* t, u32 home, u32 place, u32 edge) {
+  t->edges[edge] = t->edges[edge + 1] = t->edges[edge + 2] = t->edges[edge + 3] = 0;
+  if (t->kept != 0) fetch_quad(t, home, place, edge);
+}
+
+DEVICE_FN void clear_quad(Thread* t, u32 edge) {
+  t->edges[edge] &= t->kept;
+  t->edges[edge + 1] &= t->kept;
+  t->edges[edge + 2] &= t->kept;
+  t->edges[edge + 3] &= t->kept;
+}
+
+DEVICE_FN void load_shared(Thread* t, const Inputs* inputs, u32 place, u32 column, u32 shift) {
+  LOCAL word* posterior = shared_posterior(t, place, shift);
+  *posterior = (*posterior & t->kept) | load_input(inputs, own_bit(t, column, 0), t->numbers);
+}
+
+DEVICE_FN void load_private(Thread* t, const Inputs* inputs, u32 place, u32 column, u32 turn) {
+  t->posteriors[place] = (t->posteriors[place] & t->kept) | load_input(inputs, own_bit(t, column, turn), t->numbers);
+}
+
+DEVICE_FN void load_leaf(Thread* t, const Inputs* inputs, u32 edge, u32 column, u32 turn) {
+  t->edges[edge] |= load_input(inputs, own_bit(t, column, turn), t->numbers);
+}
+
+// A layer: read each edge, update the check, write each edge. `i` is the edge's number within its row.
+
+DEVICE_FN void read_shared(Thread* t, u32 i, u32 edge, u32 place, u32 shift) {
+  t->q[i] = extrinsic(*shared_posterior(t, place, shift), t->edges[edge], t->numbers);
+}
+
+DEVICE_FN void read_private(Thread* t, u32 i, u32 edge, u32 place, u32 shift) {
+  t->q[i] = extrinsic(t->posteriors[place], t->edges[edge], t->numbers);
+}
+
+DEVICE_FN void read_leaf(Thread* t, u32 i, u32 edge, u32 place, u32 shift) { t->q[i] = t->edges[edge]; }
+
+DEVICE_FN void update_check(Thread* t, u32 degree) { row_messages(t->q, t->messages, degree, t->numbers); }
+
+// Keeps the edge's new message, and returns its column's new posterior.
+DEVICE_FN word send(Thread* t, u32 i, u32 edge) {
+  t->edges[edge] = t->messages[i];
+  return layered_posterior(t->q[i], &t->edges[edge], t->numbers);
+}
+
+DEVICE_FN void write_shared(Thread* t, u32 i, u32 edge, u32 place, u32 shift) {
+  *shared_posterior(t, place, shift) = send(t, i, edge);
+}
+
+DEVICE_FN void write_private(Thread* t, u32 i, u32 edge, u32 place, u32 shift) {
+  t->posteriors[place] = send(t, i, edge);
+}
+
+DEVICE_FN void write_leaf(Thread* t, u32 i, u32 edge, u32 place, u32 shift) {
+  const word posterior = send(t, i, edge);
+  const word mask = WORD_SIGNS >> place % 16;
+  t->leaves[place / 16] = (t->leaves[place / 16] & ~mask) | (decided(posterior, t->numbers) >> place % 16 & mask);
+  t->edges[edge] = next_extrinsic(posterior, t->edges[edge], t->numbers);
+}
+
+// The syndrome
+
+DEVICE_FN word leaf_decisions(const Thread* t, u32 place) { return t->leaves[place / 16] << place % 16; }
+
+DEVICE_FN void test_shared(Thread* t, u32 i, u32 edge, u32 place, u32 shift) {
+  t->parity ^= decided(*shared_posterior(t, place, shift), t->numbers);
+}
+
+DEVICE_FN void test_private(Thread* t, u32 i, u32 edge, u32 place, u32 shift) {
+  t->parity ^= decided(t->posteriors[place], t->numbers);
+}
+
+DEVICE_FN void test_leaf(Thread* t, u32 i, u32 edge, u32 place, u32 shift) { t->parity ^= leaf_decisions(t, place); }
+
+DEVICE_FN void end_test(Thread* t) {
+  t->unsatisfied |= t->parity;
+  t->parity = 0;
+  forget_addresses(t);
+}
+
+// Results
+
+DEVICE_FN void store_shared(const Thread* t, const Outputs* outputs, u32 place, u32 column, u32 shift) {
+  store_output(outputs, own_bit(t, column, 0), *shared_posterior(t, place, shift), t->numbers);
+}
+
+DEVICE_FN void store_private(const Thread* t, const Outputs* outputs, u32 place, u32 column, u32 turn) {
+  store_output(outputs, own_bit(t, column, turn), t->posteriors[place], t->numbers);
+}
+
+DEVICE_FN void store_leaf(const Thread* t, const Outputs* outputs, u32 place, u32 column, u32 turn) {
+  store_decisions(outputs, own_bit(t, column, turn), leaf_decisions(t, place));
+}
+
+// Needs: `columns` is a whole number of block columns.
+DEVICE_FN void store_frames(const Thread* t, const Outputs* outputs, u32 columns) { LDPC_STORE(t, outputs, columns); }
 
 SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
   Numbers numbers = specialised(given_numbers);
   Slots slots = empty_slots(LDPC_LANES, DYNAMIC_SHARED(u32));
-  LOCAL uint4* shared_quads = DYNAMIC_SHARED(uint4) + VOTE_WORDS / 4 + local_id();
-  LOCAL word* shared_posteriors = DYNAMIC_SHARED(word) + VOTE_WORDS + 4 * LDPC_SHARED_QUADS * LDPC_THREADS;
-  GLOBAL uint4* global_quads =
-      (GLOBAL uint4*)scratch + (u64)group_id() * (LDPC_GLOBAL_QUADS * LDPC_THREADS) + local_id();
-  u32 own_byte = 4 * local_id();
-  word edges[4 * LDPC_QUADS] = {0};
-  word posteriors[LDPC_PRIVATE_COLUMNS + 1] = {0};
-  word leaves[LDPC_LEAVES / 16 + 1] = {0};
+  Thread thread = {{0}};
+  Thread* const t = &thread;
+  t->own_byte = 4 * local_id();
+  t->zero = batch.zero;
+  t->shared_quads = DYNAMIC_SHARED(uint4) + VOTE_WORDS / 4 + local_id();
+  t->shared_posteriors = DYNAMIC_SHARED(word) + VOTE_WORDS + 4 * LDPC_SHARED_QUADS * LDPC_THREADS;
+  t->global_quads = (GLOBAL uint4*)scratch + (u64)group_id() * (LDPC_GLOBAL_QUADS * LDPC_THREADS) + local_id();
+  t->numbers = &numbers;
 
   while (take_frames(&slots, &batch, ticket)) {
-    FORGET_ADDRESSES
+    forget_addresses(t);
     if (LDPC_LANES == 1 || fresh_parts(&slots)) {
       const Inputs inputs = fresh_inputs(&slots, &batch, llrs);
-      const word kept = LDPC_PACK == 1 ? 0 : ~word_mask(inputs.parts);
-      LDPC_LOAD
+      t->kept = LDPC_PACK == 1 ? 0 : ~word_mask(inputs.parts);
+      LDPC_LOAD(t, &inputs);
     }
-    SYNC                                                                    // orders the loading before the first layer
-        if (LDPC_GLOBAL_QUADS == 0) announce_frames(&slots, &batch, llrs);  // Else the messages need the cache.
-    word unsatisfied;
+    synchronise(t);  // orders the loading before the first layer
+    // Where messages are in the cache, they need all of it.
+    if (LDPC_GLOBAL_QUADS == 0) announce_frames(&slots, &batch, llrs);
     do {
       do {
         begin_iteration(&numbers, &slots, corrections);
-        LDPC_ITERATION
-        SYNC  // orders the last layers before the syndrome, or the next iteration
+        LDPC_ITERATION(t);
+        synchronise(t);  // orders the last layers before the syndrome, or the next iteration
       } while (!test_is_due(&slots, &batch));
 
-      unsatisfied = 0;
-#ifdef LDPC_PROBE
       // In a long code, one layer nearly always shows that a frame has not converged.
-      LDPC_PROBE
-      const bool hopeful = (slots.busy & ~failing_slots(&slots, unsatisfied)) != 0;
-#else
-      const bool hopeful = true;
-#endif
+      t->parity = t->unsatisfied = 0;
+      LDPC_PROBE(t);
+      const bool hopeful = !LDPC_PROBES || (slots.busy & ~failing_slots(&slots, t->unsatisfied)) != 0;
       if (hopeful && needs_syndrome(&batch, converged)) {
-        LDPC_SYNDROME
+        LDPC_SYNDROME(t);
       }
-    } while (!end_frames(&slots, &batch, unsatisfied, iterations, converged));
+    } while (!end_frames(&slots, &batch, t->unsatisfied, iterations, converged));
     const Outputs outputs = ended_outputs(&slots, &batch, bits, soft);
-    FORGET_ADDRESSES
-    do {
-      LDPC_STORE
-    } while (false);
+    forget_addresses(t);
+    store_frames(t, &outputs, batch.output_columns);
   }
 }

@@ -7,6 +7,14 @@
 //
 // The tables of dvb_plan.cpp are copied to shared memory. They have a Layer for each layer, and then lines of a byte
 // for each row: a layer that holds a column twice is taken in several phases, and the byte is the row's.
+//
+// It defines these macros, besides those of slots.h; `tercet ldpc kernel` prints them.
+//
+//   LDPC_K, LDPC_LAYERS            the information bits, and the groups of 360 rows
+//   LDPC_SHARED_LAYERS             those whose messages are in shared memory
+//   LDPC_SPAN, LDPC_LEAST_DEGREE   the largest and the least degree of a layer
+//   LDPC_ROW_QUADS                 the 16-byte units that a row's messages take
+//   LDPC_TABLE_WORDS
 #include "ldpc/decoder/gpu/kernels/slots.h"
 
 #if LDPC_HALVES

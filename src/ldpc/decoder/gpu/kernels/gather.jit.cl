@@ -7,6 +7,14 @@
 // addresses, the columns' addresses, and each column step's column.
 //
 // Where registers are short (LDPC_TIGHT), two addresses share one, and messages are read back from shared memory.
+//
+// gather_plan.cpp defines these macros, besides those of slots.h; `tercet ldpc kernel` prints them.
+//
+//   LDPC_LAYERED, LDPC_TIGHT
+//   LDPC_SPAN, LDPC_COLUMN_SPAN           the largest degree of a row, and of a column
+//   LDPC_ROW_EDGES, LDPC_COLUMN_EDGES, LDPC_COLUMN_STEPS    of one thread
+//   LDPC_FOR_EACH_ROW_STEP                calls step(state, nodes, first, degree, place, stride), with literal numbers
+//   LDPC_FOR_EACH_COLUMN_STEP             calls step(state, nodes, index, first, degree, place)
 #include "ldpc/decoder/gpu/kernels/slots.h"
 
 #define EDGES (LDPC_ROW_EDGES + LDPC_COLUMN_EDGES)  // Of one thread.
@@ -19,6 +27,17 @@ typedef struct {
   LOCAL word* memory;
   LOCAL word* own;   // memory + local_id()
   u32 address_bits;  // 16, kept opaque so that tight addresses are not unpacked once and for all.
+  u32 zero;
+  GLOBAL const u32* tables;
+  const Numbers* numbers;
+
+  // What the steps of one phase share.
+  Inputs fresh;
+  word read[LDPC_COLUMN_STEPS];
+  word kept;  // The bits of the frames that go on.
+  word unsatisfied;
+  Outputs outputs;
+  u32 output_columns;
 } State;
 
 DEVICE_FN LOCAL word* address(const State* state, u32 edge) {
@@ -31,83 +50,90 @@ DEVICE_FN word gather(const State* state, u32 edge) { return *address(state, edg
 
 DEVICE_FN bool takes_part(u32 nodes) { return nodes == LDPC_THREADS || local_id() < nodes; }
 
-// Message i of this thread's row is at own[place + i * stride].
-DEVICE_FN void update_rows(State* state, u32 first, u32 degree, u32 place, u32 stride, const Numbers* numbers) {
+DEVICE_FN void synchronise(State* state) {
+  group_sync();
+  if (LDPC_TIGHT) state->address_bits = opaque(state->address_bits, state->zero);
+}
+
+DEVICE_FN void go_straight_on(State* state) {}
+
+// Row steps. Message i of this thread's row is at own[place + i * stride].
+
+DEVICE_FN void reset_rows(State* state, u32 nodes, u32 first, u32 degree, u32 place, u32 stride) {
+  if (!takes_part(nodes)) return;
+  UNROLL
+  for (u32 i = 0; i < LDPC_SPAN; ++i) {
+    if (i >= degree) continue;
+    if (LDPC_TIGHT) {
+      state->own[place + i * stride] &= state->kept;
+    } else {
+      state->messages[first + i] &= state->kept;
+    }
+  }
+}
+
+DEVICE_FN void update_rows(State* state, u32 nodes, u32 first, u32 degree, u32 place, u32 stride) {
+  if (!takes_part(nodes)) return;
   word q[LDPC_SPAN];
   word messages[LDPC_SPAN];
   UNROLL
   for (u32 i = 0; i < LDPC_SPAN; ++i) {
     if (i >= degree) continue;
     const word message = LDPC_TIGHT ? state->own[place + i * stride] : state->messages[first + i];
-    q[i] = extrinsic(gather(state, first + i), message, numbers);
+    q[i] = extrinsic(gather(state, first + i), message, state->numbers);
   }
-  row_messages(q, messages, degree, numbers);
+  row_messages(q, messages, degree, state->numbers);
   UNROLL
   for (u32 i = 0; i < LDPC_SPAN; ++i) {
     if (i >= degree) continue;
-    if (LDPC_LAYERED) *address(state, first + i) = layered_posterior(q[i], &messages[i], numbers);
+    if (LDPC_LAYERED) *address(state, first + i) = layered_posterior(q[i], &messages[i], state->numbers);
     if (LDPC_TIGHT || !LDPC_LAYERED) state->own[place + i * stride] = messages[i];
     state->messages[first + i] = messages[i];
   }
 }
 
-DEVICE_FN void reset_rows(State* state, u32 first, u32 degree, u32 place, u32 stride, word kept) {
-  UNROLL
-  for (u32 i = 0; i < LDPC_SPAN; ++i) {
-    if (i >= degree) continue;
-    if (LDPC_TIGHT) {
-      state->own[place + i * stride] &= kept;
-    } else {
-      state->messages[first + i] &= kept;
-    }
-  }
-}
-
-DEVICE_FN word row_parity(const State* state, u32 first, u32 degree, const Numbers* numbers) {
+DEVICE_FN void test_rows(State* state, u32 nodes, u32 first, u32 degree, u32 place, u32 stride) {
+  if (!takes_part(nodes)) return;
   word parity = 0;
   UNROLL
   for (u32 i = 0; i < LDPC_SPAN; ++i) {
-    if (i < degree) parity ^= decided(gather(state, first + i), numbers);
+    if (i < degree) parity ^= decided(gather(state, first + i), state->numbers);
   }
-  return parity;
+  state->unsatisfied |= parity;
 }
 
-DEVICE_FN void update_columns(State* state, u32 step, u32 first, u32 degree, u32 place, const Numbers* numbers) {
-  word sum = state->inputs[step];
+// Column steps
+
+DEVICE_FN u32 own_column(const State* state, u32 index) {
+  return state->tables[(ADDRESS_LINES + index) * LDPC_THREADS + local_id()];
+}
+
+// Apart from load_columns(), and in every thread, so that all the loads are in flight together.
+DEVICE_FN void read_columns(State* state, u32 nodes, u32 index, u32 first, u32 degree, u32 place) {
+  state->read[index] = load_input(&state->fresh, own_column(state, index), state->numbers);
+}
+
+DEVICE_FN void load_columns(State* state, u32 nodes, u32 index, u32 first, u32 degree, u32 place) {
+  if (!takes_part(nodes)) return;
+  state->inputs[index] = (state->inputs[index] & state->kept) | state->read[index];
+  state->own[place] = (state->own[place] & state->kept) | state->read[index];
+}
+
+DEVICE_FN void update_columns(State* state, u32 nodes, u32 index, u32 first, u32 degree, u32 place) {
+  if (!takes_part(nodes)) return;
+  word sum = state->inputs[index];
   UNROLL
   for (u32 i = 0; i < LDPC_COLUMN_SPAN; ++i) {
-    if (i < degree) sum = with_message(sum, gather(state, LDPC_ROW_EDGES + first + i), numbers);
+    if (i < degree) sum = with_message(sum, gather(state, LDPC_ROW_EDGES + first + i), state->numbers);
   }
-  state->own[place] = saturated(sum, numbers);
+  state->own[place] = saturated(sum, state->numbers);
 }
 
-DEVICE_FN void load_columns(State* state, u32 step, u32 place, word input, word kept) {
-  state->inputs[step] = (state->inputs[step] & kept) | input;
-  state->own[place] = (state->own[place] & kept) | input;
+DEVICE_FN void store_columns(State* state, u32 nodes, u32 index, u32 first, u32 degree, u32 place) {
+  if (!takes_part(nodes)) return;
+  const u32 column = own_column(state, index);
+  if (column < state->output_columns) store_output(&state->outputs, column, state->own[place], state->numbers);
 }
-
-#define SYNC    \
-  group_sync(); \
-  if (LDPC_TIGHT) state.address_bits = opaque(state.address_bits, &batch);
-
-// What LDPC_ROWS and LDPC_COLUMNS do for each of their steps. LDPC_ROWS puts its second argument between layers.
-#define OWN_COLUMN(step) tables[(ADDRESS_LINES + step) * LDPC_THREADS + local_id()]
-#define RESET_ROWS(nodes, first, degree, place, stride) \
-  if (takes_part(nodes)) reset_rows(&state, first, degree, place, stride, kept);
-#define UPDATE_ROWS(nodes, first, degree, place, stride) \
-  if (takes_part(nodes)) update_rows(&state, first, degree, place, stride, &numbers);
-#define TEST_ROWS(nodes, first, degree, place, stride) \
-  if (takes_part(nodes)) unsatisfied |= row_parity(&state, first, degree, &numbers);
-#define READ_COLUMNS(nodes, step, first, degree, place) read[step] = load_input(&inputs, OWN_COLUMN(step), &numbers);
-#define LOAD_COLUMNS(nodes, step, first, degree, place) \
-  if (takes_part(nodes)) load_columns(&state, step, place, read[step], kept);
-#define UPDATE_COLUMNS(nodes, step, first, degree, place) \
-  if (takes_part(nodes)) update_columns(&state, step, first, degree, place, &numbers);
-#define STORE_COLUMNS(nodes, step, first, degree, place)                                           \
-  if (takes_part(nodes)) {                                                                         \
-    const u32 column = OWN_COLUMN(step);                                                           \
-    if (column < batch.output_columns) store_output(&outputs, column, state.own[place], &numbers); \
-  }
 
 SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
   Numbers numbers = specialised(given_numbers);
@@ -116,33 +142,36 @@ SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
   state.memory = DYNAMIC_SHARED(word);  // The places leave room for the votes.
   state.own = state.memory + local_id();
   state.address_bits = 16;
+  state.zero = batch.zero;
+  state.tables = tables;
+  state.numbers = &numbers;
+  state.output_columns = batch.output_columns;
   UNROLL
   for (u32 line = 0; line < ADDRESS_LINES; ++line) state.addresses[line] = tables[line * LDPC_THREADS + local_id()];
 
   while (take_frames(&slots, &batch, ticket)) {
-    const Inputs inputs = fresh_inputs(&slots, &batch, llrs);
-    const word kept = LDPC_PACK == 1 ? 0 : ~word_mask(inputs.parts);
-    word read[LDPC_COLUMN_STEPS];
-    LDPC_COLUMNS(READ_COLUMNS)
-    LDPC_COLUMNS(LOAD_COLUMNS)
-    LDPC_ROWS(RESET_ROWS, )
-    SYNC  // orders the loading before the rows
-        word unsatisfied;
+    state.fresh = fresh_inputs(&slots, &batch, llrs);
+    state.kept = LDPC_PACK == 1 ? 0 : ~word_mask(state.fresh.parts);
+    LDPC_FOR_EACH_COLUMN_STEP(read_columns, &state);
+    LDPC_FOR_EACH_COLUMN_STEP(load_columns, &state);
+    LDPC_FOR_EACH_ROW_STEP(reset_rows, go_straight_on, &state);
+    synchronise(&state);  // orders the loading before the rows
     do {
       do {
         begin_iteration(&numbers, &slots, corrections);
-        LDPC_ROWS(UPDATE_ROWS, SYNC)
-        SYNC  // what follows reads what the rows wrote, and may overwrite what they read
+        LDPC_FOR_EACH_ROW_STEP(update_rows, synchronise, &state);
+        synchronise(&state);  // what follows reads what the rows wrote, and may overwrite what they read
 #if !LDPC_LAYERED
-        LDPC_COLUMNS(UPDATE_COLUMNS) SYNC  // and likewise for the columns
+        LDPC_FOR_EACH_COLUMN_STEP(update_columns, &state);
+        synchronise(&state);  // and likewise for the columns
 #endif
       } while (!test_is_due(&slots, &batch));
-      unsatisfied = 0;
+      state.unsatisfied = 0;
       if (needs_syndrome(&batch, converged)) {
-        LDPC_ROWS(TEST_ROWS, )
+        LDPC_FOR_EACH_ROW_STEP(test_rows, go_straight_on, &state);
       }
-    } while (!end_frames(&slots, &batch, unsatisfied, iterations, converged));
-    const Outputs outputs = ended_outputs(&slots, &batch, bits, soft);
-    LDPC_COLUMNS(STORE_COLUMNS)
+    } while (!end_frames(&slots, &batch, state.unsatisfied, iterations, converged));
+    state.outputs = ended_outputs(&slots, &batch, bits, soft);
+    LDPC_FOR_EACH_COLUMN_STEP(store_columns, &state);
   }
 }

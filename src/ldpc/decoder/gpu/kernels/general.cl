@@ -73,12 +73,8 @@ DEVICE_FN Fold rescaled(Fold fold) {
 DEVICE_FN Fold with_span(Fold fold, const Span* span, const Numbers* numbers) {
   UNROLL
   for (u32 i = 0; i < LDPC_SPAN; ++i) {
-    if (numbers->rule == kRuleSpa) {
-      fold = with_odds(fold, odds_of_error(span->seen[i]), false);
-      fold.signs ^= span->seen[i];
-    } else {
-      fold.signs = signed_least(fold.signs, span->seen[i]);
-    }
+    if (!IS_MIN_SUM) fold = with_odds(fold, odds_of_error(span->seen[i]), false);
+    fold.signs = signed_least(fold.signs, span->seen[i]);
   }
   return rescaled(fold);
 }

@@ -9,11 +9,13 @@
 // In a specialised kernel these are constants from the start, so that the compiler spends no time on other rules.
 #ifdef LDPC_RULE
 #define RULE LDPC_RULE
+#define IS_MIN_SUM LDPC_IS_MIN_SUM
 #define PRECISION LDPC_PRECISION
 #define ZERO_DECIDES_ONE LDPC_ZERO_DECIDES_ONE
 #define CORRECTIONS_VARY LDPC_CORRECTIONS_VARY
 #else
 #define RULE numbers->rule
+#define IS_MIN_SUM numbers->is_min_sum
 #define PRECISION numbers->precision
 #define ZERO_DECIDES_ONE numbers->zero_decides_one
 #define CORRECTIONS_VARY (numbers->last_correction != 0)
@@ -38,7 +40,7 @@ DEVICE_FN word input_word(const float* llrs, const Numbers* numbers) {
   float values[LDPC_PACK];
   UNROLL
   for (u32 part = 0; part < LDPC_PACK; ++part) {
-    values[part] = PRECISION == kPrecisionI8 || RULE == kRuleSpa ? llrs[part] * numbers->input_scale : llrs[part];
+    values[part] = PRECISION == kPrecisionI8 || !IS_MIN_SUM ? llrs[part] * numbers->input_scale : llrs[part];
     if (PRECISION == kPrecisionI8) {
       // Only fixed point has known bits that are larger than other inputs.
       const float limit = isinf(llrs[part]) ? numbers->known : numbers->input_limit;
@@ -105,9 +107,9 @@ DEVICE_FN word min_sum_message(word least, const Numbers* numbers) {
 
 // What some of a check's inputs amount to.
 //
-// Min-sum: `signs` is their signed least magnitude. Sum-product: its sign bit is the product of their signs, and
-// odd : even are the odds that an odd number of those signs are wrong. Both are sums of positive terms, so nothing
-// cancels however large the LLRs are.
+// `signs` is their least magnitude with the product of their signs; sum-product keeps up only its sign bit. Except
+// under min-sum, odd : even are the odds that an odd number of those signs are wrong. Both are sums of positive terms,
+// so nothing cancels however large the LLRs are.
 typedef struct {
   word signs;
   float odd;
@@ -115,7 +117,7 @@ typedef struct {
 } Fold;
 
 DEVICE_FN Fold empty_fold(const Numbers* numbers) {
-  const Fold fold = {numbers->cap, 0.0f, 1.0f};
+  const Fold fold = {IS_MIN_SUM ? numbers->cap : 0x7F800000u, 0.0f, 1.0f};
   return fold;
 }
 
@@ -185,12 +187,22 @@ DEVICE_FN void min_sum_messages(const word* inputs, word* messages, u32 count, F
 // them. `after` then takes in these edges too. `count` and `whole_row` must be known at compile time.
 DEVICE_FN void check_messages(const word* inputs, word* messages, u32 count, Fold before, Fold* after, bool whole_row,
                               const Numbers* numbers) {
-  if (!LDPC_HALVES && RULE == kRuleSpa) {
-    sum_product_messages(inputs, messages, count, before, after, whole_row, numbers);
-  } else {
-    min_sum_messages(inputs, messages, count, before, after, whole_row, numbers);
+  switch (RULE) {
+#if !LDPC_HALVES
+    case kRuleSpa:
+      sum_product_messages(inputs, messages, count, before, after, whole_row, numbers);
+      break;
+#endif
+    case kRuleMs:
+    case kRuleNms:
+    case kRuleOms:
+    case kRuleScms:
+      min_sum_messages(inputs, messages, count, before, after, whole_row, numbers);
+      break;
   }
 }
+
+STATIC_ASSERT(kRuleCount == 5, check_messages_has_a_case_for_each_rule);
 
 DEVICE_FN void row_messages(const word* inputs, word* messages, u32 degree, const Numbers* numbers) {
   Fold after = empty_fold(numbers);

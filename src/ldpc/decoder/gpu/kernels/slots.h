@@ -1,8 +1,8 @@
 // How every decoder kernel takes frames and gives results.
 //
-// A group stays on its multiprocessor for the whole batch. Its threads form `lanes` interleaved teams, each of which
-// decodes LDPC_PACK frames, one to each part of a word: these are the group's slots, at most 32. A slot whose frame
-// has ended takes the batch's next frame at once, while the others go on:
+// A group stays on its multiprocessor until the batch is done or its budget is spent. Its threads form `lanes`
+// interleaved teams, each of which decodes LDPC_PACK frames, one to each part of a word: these are the group's slots,
+// at most 32. A slot whose frame has ended takes the batch's next frame at once, while the others go on:
 //
 //   while (take_frames(...)) {
 //     load the fresh_parts();
@@ -16,14 +16,15 @@
 
 #include "ldpc/decoder/gpu/kernels/rules.h"
 
-// The outputs may be null. `ticket` starts at 0. Change only a copy of `given_numbers`: under PoCL a group's threads
-// share one.
+// The outputs may be null. ticket[0] is the batch's next frame, from launch to launch, and ticket[1] is raised to the
+// most iterations that a group has run. Change only a copy of `given_numbers`: under PoCL a group's threads share one.
 #define DECODER_PARAMETERS                                                                                            \
   BatchShape batch, Numbers given_numbers, GLOBAL const u32 *RESTRICT corrections, GLOBAL const u32 *RESTRICT tables, \
       GLOBAL word *scratch, GLOBAL u32 *ticket, GLOBAL const float *RESTRICT llrs, GLOBAL u8 *bits,                   \
       GLOBAL float *soft, GLOBAL u32 *iterations, GLOBAL u8 *converged DYNAMIC_SHARED_PARAMETER
 
 #define VOTE_WORDS 4  // The dynamic shared memory starts with these.
+#define SPENT_WORD 3  // Among them, and thread 0's alone: the iterations that the group has run.
 #define ALL_PARTS ((1u << LDPC_PACK) - 1)
 
 typedef struct {
@@ -69,7 +70,7 @@ DEVICE_FN Slots empty_slots(u32 lanes, LOCAL u32* votes) {
   slots.busy = slots.rounds = slots.vote = 0;
   slots.changed = 0xFFFFFFFFu >> (32 - lanes * LDPC_PACK);
   slots.votes = votes;
-  if (local_id() == 0) votes[0] = 0;
+  if (local_id() == 0) votes[0] = votes[SPENT_WORD] = 0;
   group_sync();  // orders that before the first vote
   return slots;
 }
@@ -79,11 +80,19 @@ DEVICE_FN u32 busy_parts(const Slots* slots) { return own_parts(slots, slots->bu
 DEVICE_FN u32 fresh_parts(const Slots* slots) { return own_parts(slots, slots->changed); }
 DEVICE_FN u32 ended_parts(const Slots* slots) { return own_parts(slots, slots->changed); }
 
+// For thread 0: the first of so many frames, which are now the group's as far as they are in the batch.
+DEVICE_FN u32 claim_frames(const Slots* slots, const BatchShape* batch, GLOBAL u32* ticket, u32 count) {
+  const u32 spent = slots->votes[SPENT_WORD];
+  const u32 first = spent < batch->budget ? atomic_add32(ticket, count) : batch->frames;
+  if (first >= batch->frames) atomic_max32(ticket + 1, spent);
+  return first;
+}
+
 // Fills the slots that have just ended, as far as the batch goes. Returns whether any slot is busy.
 // Its barrier orders the storing of old frames before the loading of new ones.
 DEVICE_FN bool take_frames(Slots* slots, const BatchShape* batch, GLOBAL u32* ticket) {
   u32 fresh = slots->changed;
-  const u32 first = group_or(slots, local_id() == 0 ? atomic_add32(ticket, popcount32(fresh)) : 0);
+  const u32 first = group_or(slots, local_id() == 0 ? claim_frames(slots, batch, ticket, popcount32(fresh)) : 0);
   const u32 left = batch->frames - min(first, batch->frames);
   while (popcount32(fresh) > left) fresh &= fresh - 1;
   UNROLL
@@ -148,6 +157,7 @@ DEVICE_FN bool end_frames(Slots* slots, const BatchShape* batch, word unsatisfie
 #if !defined(LDPC_LANES) || LDPC_LANES > 1
   ended = group_or(slots, ended << (slots->lane * LDPC_PACK));
 #endif
+  if (local_id() == 0) slots->votes[SPENT_WORD] += slots->rounds;
   slots->rounds = 0;
   slots->changed = ended;
   slots->busy &= ~ended;
@@ -221,6 +231,11 @@ DEVICE_FN void store_output(const Outputs* outputs, u64 column, word posterior, 
   }
 }
 
+// Specialiser (plan.cpp) defines these for every specialised kernel:
+//
+//   LDPC_RULE, LDPC_IS_MIN_SUM, LDPC_PRECISION, LDPC_ZERO_DECIDES_ONE, LDPC_CORRECTIONS_VARY    in place of Numbers'
+//   own LDPC_SOFT                    whether posteriors may be asked for LDPC_HALVES, LDPC_PACK       what a word holds
+//   (words.h) LDPC_LANES, LDPC_THREADS     of a group LDPC_GROUPS                  that share a multiprocessor
 #ifdef LDPC_RULE
 
 #if TERCET_OPENCL
@@ -237,9 +252,14 @@ DEVICE_FN u32 rotated(u32 x, u32 shift, u32 size) { return min(x + shift, x + (s
 
 // x, in a way that the compiler cannot see through. It would otherwise work out every address that follows from x
 // once, keep them all, and spill them.
-DEVICE_FN u32 opaque(u32 x, const BatchShape* batch) {
+// `zero` is BatchShape::zero.
+DEVICE_FN u32 opaque(u32 x, u32 zero) {
 #if TERCET_SM
-  asm volatile("xor.b32 %0, %0, %1;" : "+r"(x) : "r"(batch->zero));
+  asm volatile("xor.b32 %0, %0, %1;" : "+r"(x) : "r"(zero));
+#elif defined(__AMDGCN__)
+  __asm__ volatile("" : "+v"(x));
+#else
+  x += zero;
 #endif
   return x;
 }

@@ -5,6 +5,9 @@
 
 typedef u32 word;
 
+// sm_61 has the instruction, at 1/64 of the rate for floats.
+#define HAS_HALF_FMA (TERCET_SM >= 53 && TERCET_SM != 61)
+
 #if TERCET_SM
 
 DEVICE_FN u32 half_bits(float x) {
@@ -46,7 +49,7 @@ DEVICE_FN word halves_of(float low, float high) {
 }
 
 DEVICE_FN word halves_fma(word a, word b, word c) {
-#if TERCET_SM >= 53
+#if HAS_HALF_FMA
   word result;
   asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
   return result;
@@ -58,7 +61,7 @@ DEVICE_FN word halves_fma(word a, word b, word c) {
 
 // a * b + c in fp16, for values that are kept as floats.
 DEVICE_FN float fma_as_half(float a, float b, float c) {
-#if TERCET_SM >= 53
+#if HAS_HALF_FMA
   return half_value(halves_fma(halves_of(a, 0.0f), halves_of(b, 0.0f), halves_of(c, 0.0f)));
 #else
   return half_value(half_bits(fma(a, b, c)));
