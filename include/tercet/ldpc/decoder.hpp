@@ -21,6 +21,7 @@ enum class Rule : std::uint8_t {
   nms,   ///< Normalised min-sum: factor * m.
   oms,   ///< Offset min-sum: max(m - offset, 0).
   scms,  ///< Self-corrected min-sum: m, after inputs that have just changed sign are erased.
+  amin,  ///< A-min*: sum-product's value to the weakest input, and to the others that of all the inputs together.
 };
 
 enum class Schedule : std::uint8_t { flooding, layered };

@@ -8,6 +8,7 @@
 // An edge's r has the product of the signs of the check's other q (0 counts as +). With m the least of their
 // magnitudes and message_limit, its magnitude is m for ms and scms, factor * m for nms, max(m - offset, 0) for oms,
 // and for spa the exact value, at most message_limit (so a check of degree 1 sends that), to about 10^-3 or 0.1%.
+// amin sends that to each edge whose q is the least in magnitude, and to the others what one more edge would get.
 // Factor and offset are those of the iteration in hand.
 // Under scms the check sees 0 in place of a q whose sign is opposite to what it saw on that edge one iteration before
 // (0 being opposite to nothing); P = q + r takes the true q.

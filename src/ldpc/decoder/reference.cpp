@@ -64,6 +64,8 @@ class PlainDecoder {
       case Rule::oms:
       case Rule::scms:
         return min_sum(magnitudes);
+      case Rule::amin:
+        return a_min_star(magnitudes);
     }
     throw_unknown_rule();
   }
@@ -75,6 +77,16 @@ class PlainDecoder {
     for (double& magnitude : magnitudes) magnitude = phi(magnitude);
     fold_others(magnitudes, scratch_, 0, std::plus{});
     for (double& magnitude : magnitudes) magnitude = std::min<double>(phi(magnitude), arithmetic_.message_limit);
+  }
+
+  void a_min_star(Reals& magnitudes) {
+    const Reals inputs = magnitudes;
+    magnitudes.push_back(INFINITY);  // One more edge, which changes no other's message.
+    sum_product(magnitudes);
+    const double least = inputs.empty() ? 0 : std::ranges::min(inputs);
+    for (std::size_t edge = 0; edge < inputs.size(); ++edge) {
+      if (inputs[edge] != least) magnitudes[edge] = magnitudes.back();
+    }
   }
 
   void min_sum(Reals& magnitudes) {

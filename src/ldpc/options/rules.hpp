@@ -25,6 +25,7 @@ inline constexpr std::array kRules{
     RuleRow{"spa", "sum-product", false},  //
     RuleRow{"ms", "min-sum", true},         RuleRow{"nms", "normalised min-sum", true},
     RuleRow{"oms", "offset min-sum", true}, RuleRow{"scms", "self-corrected min-sum", true},
+    RuleRow{"amin", "A-min*", false},
 };
 
 constexpr bool is_min_sum(Rule rule) { return kRules.at(static_cast<std::size_t>(rule)).is_min_sum; }

@@ -43,6 +43,10 @@ TEST_P(BatchDecoder, OneCheckGivesTheTextbookMessages) {
   EXPECT_THAT(posteriors(Rule::spa, Precision::f32),
               Pointwise(FloatNear(2e-3F),
                         {2 + message(-1, 3, 1), -1 + message(2, 3, 1), 3 + message(2, -1, 1), 1 + message(2, -1, 3)}));
+  // The two weakest inputs get that too, and the others the value of all four.
+  const auto all = static_cast<float>(2 * std::atanh(std::tanh(-message(2, -1, 3) / 2) * std::tanh(0.5)));
+  EXPECT_THAT(posteriors(Rule::amin, Precision::f32),
+              Pointwise(FloatNear(2e-3F), {2 - all, -1 + message(2, 3, 1), 3 - all, 1 + message(2, -1, 3)}));
 }
 
 TEST_P(BatchDecoder, TheLastFactorOrOffsetHoldsForFurtherIterations) {
@@ -90,7 +94,7 @@ TEST_P(BatchDecoder, ExtremeInputsGiveFiniteOutputs) {
   llrs.resize(2 * std::size_t{code.n()}, kInfinite);
   while (llrs.size() < 4 * std::size_t{code.n()}) llrs.push_back(extremes.at(random() % extremes.size()));
   for (DecoderOptions options : every_decoder(60)) {
-    if (options.rule != Rule::spa && options.rule != Rule::ms) continue;
+    if (is_min_sum(options.rule) && options.rule != Rule::ms) continue;
     options.early_stop = false;
     const Decoded decoded = decode_all(code, options, execution(), llrs);
     EXPECT_TRUE(std::ranges::all_of(decoded.posteriors, [](float value) { return std::isfinite(value); }))

@@ -94,7 +94,7 @@ TEST(ResultFiles, DamageIsNamed) {
   EXPECT_THAT(refusal("\"frames\":20", "\"frames\":-20"), HasSubstr("\"frames\" has an impossible value"));
   EXPECT_THAT(refusal("\"frame_errors\":", "\"frame_errors\":99"), HasSubstr("contradict"));
   EXPECT_THAT(refusal("\"rule\"", "\"role\""), HasSubstr("\"rule\" is missing"));
-  EXPECT_THAT(refusal("\"oms\"", "\"amin\""), HasSubstr("is not one of"));
+  EXPECT_THAT(refusal("\"oms\"", "\"best\""), HasSubstr("is not one of"));
   EXPECT_THAT(refusal("\"ebn0_db\":4", "\"ebn0_db\":2"), HasSubstr("occurs twice"));
 }
 

@@ -40,6 +40,9 @@ auto choose_kernel(Rule rule, const Arithmetic& arithmetic) {
       return &RowKernel<Format, MinSum<>, kSchedule>::update;
     case Rule::scms:
       return &RowKernel<Format, MinSum<Correcting::offset>, kSchedule, true>::update;
+    case Rule::amin:
+      if constexpr (kSingle) return &RowKernel<Format, AMinStar, kSchedule>::update;
+      break;
   }
   throw_unknown_rule();
 }

@@ -12,6 +12,7 @@
 #include <type_traits>
 
 #include "ldpc/decoder/cpu/rows-inl.h"
+#include "ldpc/decoder/cpu/sum_product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercet::ldpc::HWY_NAMESPACE {
@@ -47,6 +48,32 @@ struct MinSum {
       // Comparing values spares us an index: on a tie, the two messages are equal anyway.
       const auto is_weakest = Format::as_values(magnitudes[j]) == Format::as_values(least);
       send(j, Format::negated_where(inputs[j], IfThenElse(is_weakest, to_weakest, to_others)));
+    });
+  }
+};
+
+struct AMinStar {
+  static constexpr bool kIsShort = false;
+  static constexpr bool kHasFactor = false;
+
+  template <class Row, class Inputs, class Send>
+  static HWY_INLINE void update(const SingleFormat& format, const Row& row, const Inputs& inputs, const Send& send) {
+    Floats least = Abs(inputs[0]);
+    Floats signs = inputs[0];
+    ParityWeights others{all(1), Zero(kFloats)};  // Of all but the weakest input so far.
+    row.template each_edge<1>([&](std::size_t j) TERCET_LAMBDA {
+      others = others.with(exp_negative(Max(least, Abs(inputs[j]))), j);
+      least = Min(least, Abs(inputs[j]));
+      signs = Xor(signs, inputs[j]);
+    });
+    const auto magnitude = [&](const ParityWeights& weights) TERCET_LAMBDA {
+      return Min(log_ratio(weights.even, Max(weights.odd, all(0x1p-125F))), format.limit());
+    };
+    const Floats to_weakest = magnitude(others);
+    const Floats to_others = magnitude(others.with(exp_negative(least), 1));
+    row.each_edge([&](std::size_t j) TERCET_LAMBDA {
+      const Floats message = IfThenElse(Abs(inputs[j]) == least, to_weakest, to_others);
+      send(j, SingleFormat::negated_where(Xor(signs, inputs[j]), message));
     });
   }
 };

@@ -5,7 +5,7 @@
 // NOLINTBEGIN(modernize-use-using,performance-enum-size): this is C.
 
 // As in the enumerations Rule and Precision.
-enum { kRuleSpa, kRuleMs, kRuleNms, kRuleOms, kRuleScms, kRuleCount };
+enum { kRuleSpa, kRuleMs, kRuleNms, kRuleOms, kRuleScms, kRuleAmin, kRuleCount };
 enum { kPrecisionF32, kPrecisionF16, kPrecisionI8 };
 
 // The decoder's arithmetic. A specialised kernel has constants for the first four fields, and

@@ -163,6 +163,30 @@ DEVICE_FN void sum_product_messages(const word* inputs, word* messages, u32 coun
   }
 }
 
+DEVICE_FN void a_min_star_messages(const word* inputs, word* messages, u32 count, Fold before, Fold* after,
+                                   const Numbers* numbers) {
+  Fold prefixes[LDPC_SPAN];
+  UNROLL
+  for (u32 i = 0; i < LDPC_SPAN; ++i) {
+    if (i >= count) continue;
+    prefixes[i] = before;
+    before = with_odds(before, odds_of_error(inputs[i]), false);
+    before.signs = signed_least(before.signs, inputs[i]);
+  }
+  UNROLL
+  for (i32 i = LDPC_SPAN - 1; i >= 0; --i) {
+    if (i >= count) continue;
+    const word least = signed_least(prefixes[i].signs, after->signs);
+    const bool is_weakest = (inputs[i] & ~WORD_SIGNS) <= (least & ~WORD_SIGNS);
+    const float odds = odds_of_error(inputs[i]);
+    const Fold fold = with_odds(joined_odds(prefixes[i], *after), is_weakest ? 0.0f : odds, false);
+    const float magnitude = fast_log2(fold.even) - fast_log2(fold.odd);
+    messages[i] = signed_least(float_bits(magnitude), numbers->cap | (least & WORD_SIGNS));
+    *after = with_odds(*after, odds, false);
+    after->signs = signed_least(after->signs, inputs[i]);
+  }
+}
+
 DEVICE_FN void min_sum_messages(const word* inputs, word* messages, u32 count, Fold before, Fold* after, bool whole_row,
                                 const Numbers* numbers) {
   UNROLL
@@ -192,6 +216,9 @@ DEVICE_FN void check_messages(const word* inputs, word* messages, u32 count, Fol
     case kRuleSpa:
       sum_product_messages(inputs, messages, count, before, after, whole_row, numbers);
       break;
+    case kRuleAmin:
+      a_min_star_messages(inputs, messages, count, before, after, numbers);
+      break;
 #endif
     case kRuleMs:
     case kRuleNms:
@@ -202,7 +229,7 @@ DEVICE_FN void check_messages(const word* inputs, word* messages, u32 count, Fol
   }
 }
 
-STATIC_ASSERT(kRuleCount == 5, check_messages_has_a_case_for_each_rule);
+STATIC_ASSERT(kRuleCount == 6, check_messages_has_a_case_for_each_rule);
 
 DEVICE_FN void row_messages(const word* inputs, word* messages, u32 degree, const Numbers* numbers) {
   Fold after = empty_fold(numbers);
