@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <tuple>
 
@@ -100,11 +99,8 @@ bool DeviceDecoders::is_ready(Candidate& candidate, bool build_pays) {
   if (offer.specialisation.empty() || waits_) return true;
   if (!candidate.was_built) candidate.was_built = gpu_.is_built(*offer.source, offer.specialisation);
   if (*candidate.was_built) return true;
-  if (build_pays && !candidate.build.valid()) {
-    candidate.build =
-        std::async(std::launch::async, [this, &offer] { gpu_.load(*offer.source, offer.specialisation); });
-  }
-  return candidate.build.valid() && candidate.build.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  if (build_pays && !candidate.build) candidate.build = gpu_.build(*offer.source, offer.specialisation);
+  return candidate.build && candidate.build->is_done();
 }
 
 DeviceDecoders::Candidate& DeviceDecoders::choose(double frames, bool soft) {
@@ -138,7 +134,7 @@ DeviceDecoders::Candidate& DeviceDecoders::choose(double frames, bool soft) {
     if (candidate->decoder) return *candidate;
     if (!is_ready(*candidate, job_is_long && candidate == ranked.front())) continue;
     try {
-      if (candidate->build.valid()) candidate->build.get();
+      if (candidate->build) candidate->build->wait();
       candidate->decoder = candidate->offer.start(gpu_);
       return *candidate;
     } catch (const DeviceError& error) {

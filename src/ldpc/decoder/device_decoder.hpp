@@ -5,7 +5,6 @@
 
 #include <array>
 #include <functional>
-#include <future>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -85,7 +84,8 @@ class DeviceDecoder {
 struct DeviceOffer {
   std::string name;  ///< For --verbose. It starts with the kind's.
   const KernelSource* source = nullptr;
-  /// Empty for a precompiled kernel. Any other is built in the background, and only when that pays.
+  /// Empty for a precompiled kernel. Any other is built in the background, and only when that pays; start() then
+  /// gets it from Gpu::build(), and holds on to that.
   std::string specialisation;
   /// About how long a batch of so many frames takes, at DecoderJob::typical_iterations().
   std::function<double(double frames)> seconds;
@@ -142,7 +142,7 @@ class DeviceDecoders {
   struct Candidate {
     DeviceOffer offer;
     std::optional<bool> was_built;  ///< When it was first considered.
-    std::future<void> build;
+    std::shared_ptr<Build> build;
     std::unique_ptr<DeviceDecoder> decoder;
     bool proved = false;
     bool failed = false;

@@ -30,7 +30,8 @@ class ResidentDecoder final : public DeviceDecoder {
       : job_(job),
         plan_(std::move(plan)),
         gpu_(gpu),
-        kernel_(gpu.load(*plan_.source, plan_.specialisation).kernel("decode")) {
+        build_(gpu.build(*plan_.source, plan_.specialisation)),
+        kernel_(build_->wait().kernel("decode")) {
     // NVIDIA's OpenCL reports 256 for every kernel, even one that has been compiled for a larger group.
     if (gpu.traits().compute_capability == 0 && kernel_.max_group_size() < plan_.group_size) {
       throw DeviceError(fmt::format("{} cannot run it in groups of {} threads", gpu.device().id, plan_.group_size));
@@ -120,6 +121,7 @@ class ResidentDecoder final : public DeviceDecoder {
   const DecoderJob& job_;
   Plan plan_;
   Gpu& gpu_;
+  std::shared_ptr<Build> build_;
   const Kernel& kernel_;
   std::atomic<double> round_seconds_ = planned_round_seconds(job_, plan_);
   bool measured_when_full_ = false;

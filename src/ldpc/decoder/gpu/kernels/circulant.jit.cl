@@ -50,6 +50,11 @@ DEVICE_FN LOCAL word* shared_posterior(const Thread* t, u32 place, u32 shift) {
   return at_byte(t->shared_posteriors + place * LDPC_THREADS, byte);
 }
 
+// Other vendors' instructions hold short offsets only, so their compilers would keep an address for every quad.
+DEVICE_FN GLOBAL uint4* global_quad(const Thread* t, u32 place) {
+  return t->global_quads + (place * LDPC_THREADS + (TERCET_SM ? 0 : t->own_byte / 4));
+}
+
 // The column of H that this thread has of a block column.
 DEVICE_FN u64 own_bit(const Thread* t, u32 column, u32 turn) {
   const u32 position = t->own_byte / (4 * LDPC_LANES);
@@ -69,7 +74,7 @@ DEVICE_FN void synchronise(Thread* t) {
 // Messages
 
 DEVICE_FN void fetch_quad(Thread* t, u32 home, u32 place, u32 edge) {
-  const uint4 quad = home == kShared ? t->shared_quads[place * LDPC_THREADS] : t->global_quads[place * LDPC_THREADS];
+  const uint4 quad = home == kShared ? t->shared_quads[place * LDPC_THREADS] : *global_quad(t, place);
   t->edges[edge] = quad.x;
   t->edges[edge + 1] = quad.y;
   t->edges[edge + 2] = quad.z;
@@ -81,7 +86,7 @@ DEVICE_FN void put_quad(const Thread* t, u32 home, u32 place, u32 edge) {
   if (home == kShared) {
     t->shared_quads[place * LDPC_THREADS] = quad;
   } else {
-    t->global_quads[place * LDPC_THREADS] = quad;
+    *global_quad(t, place) = quad;
   }
 }
 
@@ -193,7 +198,8 @@ SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
   t->zero = batch.zero;
   t->shared_quads = DYNAMIC_SHARED(uint4) + VOTE_WORDS / 4 + local_id();
   t->shared_posteriors = DYNAMIC_SHARED(word) + VOTE_WORDS + 4 * LDPC_SHARED_QUADS * LDPC_THREADS;
-  t->global_quads = (GLOBAL uint4*)scratch + (u64)group_id() * (LDPC_GLOBAL_QUADS * LDPC_THREADS) + local_id();
+  t->global_quads =
+      (GLOBAL uint4*)scratch + (u64)group_id() * (LDPC_GLOBAL_QUADS * LDPC_THREADS) + (TERCET_SM ? local_id() : 0);
   t->numbers = &numbers;
 
   while (take_frames(&slots, &batch, ticket)) {
