@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 
 from . import _core, mersenne
 from ._core import Device, DeviceError, Error, InputError, UsageError, devices
-from ._md6 import md6, md6_file
+from ._md6 import md6, md6_batch, md6_file, md6_files
+from ._md6_lists import Md6Finding, Md6Report, md6_audit, md6_check, md6_update, md6_write_list
+from ._md6_proofs import Md6Damage, md6_locate, md6_prove, md6_verify_proof, md6_write_tree
 
 if TYPE_CHECKING:
     from . import ldpc
@@ -29,10 +31,23 @@ __all__ = [
     "DeviceError",
     "Error",
     "InputError",
+    "Md6Damage",
+    "Md6Finding",
+    "Md6Report",
     "UsageError",
     "devices",
     "ldpc",
     "md6",
+    "md6_audit",
+    "md6_batch",
+    "md6_check",
     "md6_file",
+    "md6_files",
+    "md6_locate",
+    "md6_prove",
+    "md6_update",
+    "md6_verify_proof",
+    "md6_write_list",
+    "md6_write_tree",
     "mersenne",
 ]

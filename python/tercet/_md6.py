@@ -1,15 +1,49 @@
-"""MD6 in the shape of hashlib."""
+"""MD6 digests: in the shape of hashlib, of files, and of many messages at once."""
 
 from __future__ import annotations
 
 import os
 import threading
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict
 
 from . import _core
 
 if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer
+    from collections.abc import Iterable
+
+    from _typeshed import ReadableBuffer, StrOrBytesPath
+    from typing_extensions import Unpack
+
+
+class HashOptions(TypedDict, total=False):
+    """The keywords of `md6`."""
+
+    digest_bits: int
+    key: bytes
+    levels: int
+    rounds: int | None
+    device: str
+    threads: int
+
+
+def job_arguments(
+    *,
+    digest_bits: int = 256,
+    key: bytes = b"",
+    levels: int = 64,
+    rounds: int | None = None,
+    device: str = "auto",
+    threads: int = 0,
+) -> tuple[_core.Md6Parameters, str, int]:
+    return _core.Md6Parameters(digest_bits, levels, rounds, memoryview(key).tobytes()), device, threads
+
+
+def file_path(path: StrOrBytesPath) -> str:
+    """To the library, "-" would be standard input or output."""
+    text = os.fsdecode(path)
+    if "\0" in text:
+        raise ValueError("embedded null byte")
+    return "./-" if text == "-" else text
 
 
 class md6:
@@ -70,7 +104,7 @@ class md6:
 
 
 def md6_file(
-    path: str | os.PathLike[str],
+    path: StrOrBytesPath,
     *,
     digest_bits: int = 256,
     key: bytes = b"",
@@ -81,4 +115,24 @@ def md6_file(
 ) -> str:
     """The hexadecimal digest of a file, read and hashed on all threads, as `tercet md6` does."""
     parameters = _core.Md6Parameters(digest_bits, levels, rounds, memoryview(key).tobytes())
-    return _core.md6_file(os.path.abspath(path) if os.fspath(path) == "-" else path, parameters, device, threads).hex()
+    return _core.md6_file(file_path(path), parameters, device, threads).hex()
+
+
+def md6_files(paths: Iterable[StrOrBytesPath], **options: Unpack[HashOptions]) -> list[str | Exception]:
+    """For each path its hexadecimal digest, or the exception that `md6_file` would raise.
+
+    Small files are hashed side by side. The keywords are those of `md6`.
+    """
+    if isinstance(paths, str | bytes):
+        raise TypeError("paths must be several paths, not one")
+
+    def error(number: int, message: str) -> Exception:
+        return OSError(number, message) if number else _core.InputError(message)
+
+    rows = _core.md6_files([file_path(path) for path in paths], *job_arguments(**options))
+    return [digest or error(number, os.fsdecode(message)) for digest, number, message in rows]
+
+
+def md6_batch(messages: Iterable[ReadableBuffer], **options: Unpack[HashOptions]) -> list[str]:
+    """The hexadecimal digest of each message. Small ones share the SIMD lanes or the GPU; the keywords are `md6`'s."""
+    return _core.md6_batch(messages, *job_arguments(**options))

@@ -141,6 +141,11 @@ Option Command::one_of(const std::string& names, const std::vector<std::string>&
   return parsed(names, CLI::detail::join(words, "|"), parse, help);
 }
 
+void Command::version_flag() {
+  app_->set_version_flag(
+      "--version", [root = app_->get_parent()] { return root->version(); }, "Print the version and exit");
+}
+
 void Command::examples(const std::vector<std::string>& lines) {
   app_->footer("Examples:\n  " + CLI::detail::join(lines, "\n  "));
 }

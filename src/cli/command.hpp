@@ -80,6 +80,9 @@ class Command {
     return one_of(names, words, [&target, choices](std::size_t index) { target = choices[index].second; }, help);
   }
 
+  /// Gives the command the program's --version, for one that also runs under a name of its own.
+  void version_flag();
+
   /// Lines shown under "Examples:" in --help.
   void examples(const std::vector<std::string>& lines);
 

@@ -75,6 +75,10 @@ class Digest {
   int bit_count_ = 0;
 };
 
+/// The digest that these hex digits spell, in either letter case. Without `digest_bits`, d is four times their count,
+/// and at least 128. Throws UsageError.
+Digest parse_digest(std::string_view hex, std::optional<int> digest_bits = {});
+
 /// A view of a message, or of part of one. Strings and contiguous ranges of bytes convert to it.
 class Message {
  public:

@@ -1,4 +1,4 @@
-// The options of `tercet md6`, and the two things that it does with them.
+// The options of `tercet md6`, and the things that it does with them.
 #pragma once
 
 #include <optional>
@@ -7,27 +7,31 @@
 
 #include "cli/engine.hpp"
 #include "cli/session.hpp"
-#include "md6/lists/checksum_list.hpp"
+#include "tercet/md6.hpp"
 
 namespace tercet::cli {
 
 struct Md6Options {
   CommonOptions common;
-  md6::StatedParameters parameters;
+  md6::ListOptions lists;  ///< Holds the parameters too.
   std::optional<std::string> key_file;
-  md6::GpuKernel kernel = md6::GpuKernel::automatic;
   std::vector<std::string> inputs;
+  std::optional<std::string> files_from;
+  std::string output = "-";
   bool progress = false;
-
-  md6::LineStyle style;
   bool recursive = false;
-  bool follow_links = false;
-
-  bool check = false;
   bool status_only = false;
   bool warn = false;
-  bool strict = false;
-  bool ignore_missing = false;
+
+  std::string list;   ///< Of --audit or --update.
+  std::string tree;   ///< Of --write-tree, --locate or --tree.
+  std::string proof;  ///< Of --verify-proof.
+  std::string digest;
+  md6::ByteRange range;
+  std::uint64_t group_bytes = 0;
+
+  /// The files that options name to be read, which no output may replace.
+  [[nodiscard]] std::vector<std::filesystem::path> other_inputs() const;
 };
 
 /// Put ahead of -Mtext, -BN and -bN, which are inputs and keep their place among the files. No argument can hold it.
@@ -38,6 +42,12 @@ void rewrite_md6_arguments(std::vector<std::string>& arguments);
 
 /// These return the exit status.
 int print_checksums(const Md6Options& options, const Execution& execution);
+int write_tree_file(const Md6Options& options, const Execution& execution);
 int check_lists(const Md6Options& options, const Execution& execution);
+int audit_folders(const Md6Options& options, const Execution& execution);
+int update_from_folders(const Md6Options& options, const Execution& execution);
+int print_damage(const Md6Options& options, const Execution& execution);
+int write_proof(const Md6Options& options, const Execution& execution);
+int write_verified_range(const Md6Options& options, const Execution& execution);
 
 }  // namespace tercet::cli

@@ -4,14 +4,14 @@
 #include <mutex>
 
 #include "md6/job.hpp"
-#include "runtime/input_file.hpp"
 
 namespace tercet::md6 {
 namespace {
 
 constexpr std::string_view kRemoteFile = "md6 file";
 
-PieceReader reader_at_offsets(const std::shared_ptr<const InputFile>& file) {
+template <class FilePointer>
+PieceReader reader_at_offsets(const FilePointer& file) {
   return [file](std::uint64_t offset, std::span<char> buffer, const std::stop_token& /*stop*/) {
     return std::string_view(buffer.data(), file->read_at(offset, buffer));
   };
@@ -72,50 +72,54 @@ PieceReader reader_of_shared_file(const std::string& path, const FileStamp& stam
   };
 }
 
-/// Appends all that follows the file's first piece.
-void add_later_pieces(Job& job, Tree& tree, const std::shared_ptr<InputFile>& file) {
+/// Appends all that follows the file's first piece, and returns the file's length.
+std::uint64_t add_later_pieces(Job& job, Tree& tree, InputFile& file) {
   std::uint64_t offset = kPieceBytes;
-  if (file->stamp() && file->stamp()->size >= offset) {
+  if (file.stamp() && file.stamp()->size >= offset) {
     // The last of these pieces is partial or empty, unless the file is longer than it claims.
-    const PieceRange pieces{1, file->stamp()->size / kPieceBytes + 1};
+    const PieceRange pieces{1, file.stamp()->size / kPieceBytes + 1};
     offset +=
-        job.add_pieces(tree, pieces, {.read = reader_at_offsets(file), .remote = remote_plan_for(job.config(), *file)});
-    file->seek(offset);
-    if (offset < pieces.end * kPieceBytes) return;
-    file->require_unchanged();
+        job.add_pieces(tree, pieces, {.read = reader_at_offsets(&file), .remote = remote_plan_for(job.config(), file)});
+    file.seek(offset);
+    if (offset < pieces.end * kPieceBytes) return offset;
+    file.require_unchanged();
   }
-  ReadingTurns turns(*file, offset);
-  job.add_pieces(tree, {.first = offset / kPieceBytes},
-                 {.read = std::bind_front(&ReadingTurns::read, &turns), .seekable = false});
+  ReadingTurns turns(file, offset);
+  return offset + job.add_pieces(tree, {.first = offset / kPieceBytes},
+                                 {.read = std::bind_front(&ReadingTurns::read, &turns), .seekable = false});
 }
 
 }  // namespace
 
-Digest hash_file(const std::filesystem::path& path, const Parameters& parameters, const Execution& execution) {
-  const Config config(parameters);
-  const Device home = home_device(execution);
-  const auto file = std::make_shared<InputFile>(path);
-  Job job(config, execution, home, file->stamp() ? file->stamp()->size : 0);
-  Tree tree(config);
+HashedInput hash_input(const Config& config, Tree tree, InputFile& file, const Execution& execution) {
+  Job job(config, execution, home_device(execution), file.stamp() ? file.stamp()->size : 0);
   const auto buffer = std::make_unique_for_overwrite<ReadBuffer<kPieceBytes>>();
+  std::uint64_t byte_count = 0;
   const auto add_whole_piece = [&] {
-    const std::size_t count = file->read(buffer->bytes, execution.stop);
+    const std::size_t count = file.read(buffer->bytes, execution.stop);
     job.add_here(tree, {buffer->bytes.data(), count});
+    byte_count += count;
     return count == kPieceBytes;
   };
 
   // Only reading tells whether there is more than one piece, which may hold the root.
   if (add_whole_piece()) {
-    file->expect_long_read();
+    file.expect_long_read();
     if (config.levels > 0) {
-      add_later_pieces(job, tree, file);
+      byte_count = add_later_pieces(job, tree, file);
     } else {
-      while (add_whole_piece()) file->require_unchanged();
+      while (add_whole_piece()) file.require_unchanged();
     }
   }
-  file->require_unchanged();
+  file.require_unchanged();
   job.announce_home();
-  return std::move(tree).finish(job.home());
+  return {std::move(tree).finish(job.home()), byte_count};
+}
+
+Digest hash_file(const std::filesystem::path& path, const Parameters& parameters, const Execution& execution) {
+  const Config config(parameters);
+  InputFile file(path);
+  return hash_input(config, Tree(config), file, execution).digest;
 }
 
 RemoteKind remote_file_kind() {

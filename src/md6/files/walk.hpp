@@ -1,21 +1,24 @@
 // Lists the regular files under a folder.
 #pragma once
 
-#include <filesystem>
 #include <functional>
+#include <stop_token>
 #include <string>
+
+#include "tercet/md6/lists.hpp"
 
 namespace tercet::md6 {
 
 struct Walk {
-  /// Otherwise links below the folder are passed over, as pipes, sockets and devices always are.
-  bool follow_links = false;
-  std::function<void(const std::filesystem::path&)> on_file;
+  const ListOptions& options;  ///< For `exclude`, `follow_links` and `one_file_system`.
+  std::stop_token stop;
+  std::function<void(const std::string& name, const std::string& path)> on_file;
   /// Gets "PATH: reason" for a folder that cannot be read or that holds itself. The walk goes on.
-  std::function<void(const std::string&)> on_error;
+  std::function<void(const std::string& name, const std::string& reason)> on_error;
 };
 
-/// Depth first, with the names of each folder in the order of their bytes.
-void walk_folder(const std::filesystem::path& folder, const Walk& walk);
+/// Depth first, with the entries of each folder in the order of their bytes. The folder lies at `path`, and the names
+/// of its files start with `name`.
+void walk_folder(const std::string& name, const std::string& path, const Walk& walk);
 
 }  // namespace tercet::md6

@@ -1,6 +1,7 @@
 #include "md6/lists/checksum_line.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 
 #include "runtime/text.hpp"
@@ -35,6 +36,7 @@ std::optional<Subject> spelled_subject(std::string_view name) {
 }
 
 Digest hash_spelled(const Subject& subject, const Parameters& parameters, const Execution& execution) {
+  assert(subject.kind != Subject::Kind::file);
   if (subject.kind == Subject::Kind::text) return hash(std::string_view(subject.name).substr(2), parameters, execution);
   constexpr std::uint64_t kWholePeriods = 7 << 22;
   std::string bytes(std::min(kWholePeriods, subject.pattern_bits / 8 + 1), '\0');
@@ -46,16 +48,16 @@ Digest hash_spelled(const Subject& subject, const Parameters& parameters, const 
   return hasher.digest();
 }
 
-std::string checksum_line(const Digest& digest, const Subject& subject, const Parameters& parameters,
+std::string checksum_line(const std::string& hex, const Subject& subject, const Parameters& parameters,
                           const LineStyle& style) {
   const char end = style.zero ? '\0' : '\n';
-  if (style.nameless) return digest.hex() + end;
+  if (style.nameless) return hex + end;
   const bool looks_spelled = subject.kind == Subject::Kind::file && spelled_subject(subject.name);
   const std::string plain = looks_spelled ? "./" + subject.name : subject.name;
   const std::string written = style.zero ? plain : escaped_name(plain);
   const std::string marker = written == plain ? "" : "\\";
-  if (style.tagged) return marker + name(parameters) + " (" + written + ") = " + digest.hex() + end;
-  return marker + digest.hex() + (style.binary ? " *" : "  ") + written + end;
+  if (style.tagged) return marker + name(parameters) + " (" + written + ") = " + hex + end;
+  return marker + hex + (style.binary ? " *" : "  ") + written + end;
 }
 
 std::string shown_name(std::string_view name) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "tercet/md6/hash.hpp"
+#include "tercet/md6/lists.hpp"
 
 namespace tercet::md6 {
 
@@ -20,6 +20,7 @@ struct Subject {
   Kind kind = Kind::file;
   std::string name;
   std::uint64_t pattern_bits = 0;
+  bool may_be_file = false;  ///< A text or pattern in a list where it is not told from a file of that name.
 };
 
 /// The text or pattern that this name spells, if it does. A pattern has at most 2^40 bytes.
@@ -28,15 +29,8 @@ std::optional<Subject> spelled_subject(std::string_view name);
 /// Needs: a text or a pattern.
 Digest hash_spelled(const Subject& subject, const Parameters& parameters, const Execution& execution);
 
-struct LineStyle {
-  bool tagged = false;    ///< "MD6-256 (name) = digest"
-  bool binary = false;    ///< "digest *name"
-  bool nameless = false;  ///< "digest"
-  bool zero = false;      ///< Ends in NUL, and escapes nothing.
-};
-
 /// With its line end. A file whose name spells a message is written as ./NAME.
-std::string checksum_line(const Digest& digest, const Subject& subject, const Parameters& parameters,
+std::string checksum_line(const std::string& hex, const Subject& subject, const Parameters& parameters,
                           const LineStyle& style);
 
 /// A name that stays on one line, as coreutils shows it in a check's result.

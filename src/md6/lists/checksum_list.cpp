@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "md6/tree/config.hpp"
 #include "runtime/text.hpp"
 
 namespace tercet::md6 {
@@ -13,11 +14,57 @@ namespace {
 constexpr std::string_view kBlanks = " \t";
 constexpr auto kNowhere = std::string_view::npos;
 
+constexpr std::string_view kAnyHexDigit = "0123456789abcdefABCDEF";
+/// So much of a list decides how its lines end.
+constexpr std::size_t kStartBytes = 1 << 18;
+
+/// The default for the shortest sound digest.
+constexpr int kLeastSoundRounds = 72;
+
+/// How many of the lines that end in `end` start with a digest or a label.
+std::size_t count_likely_entries(std::string_view text, char end) {
+  return std::ranges::count_if(split(text, end), [](std::string_view line) {
+    if (line.starts_with('\\')) line.remove_prefix(1);
+    const std::size_t digits = line.find_first_not_of(kAnyHexDigit);
+    return line.starts_with("MD6") || (digits > 0 && digits != kNowhere && line[digits] == ' ');
+  });
+}
+
+/// Names in a list with NULs may hold line ends, and a damaged list of lines may hold NULs.
 char line_end_of(std::string_view start) {
-  for (const char candidate : {'\0', '\n', '\r'}) {
-    if (start.find(candidate) != kNowhere) return candidate;
-  }
-  return '\n';
+  const char visible = start.find('\n') == kNowhere && start.find('\r') != kNowhere ? '\r' : '\n';
+  if (start.find('\0') == kNowhere) return visible;
+  const std::size_t by_nul = count_likely_entries(start, '\0');
+  const std::size_t by_visible = count_likely_entries(start, visible);
+  if (by_nul != by_visible) return by_nul > by_visible ? '\0' : visible;
+  const bool has_run_of_nuls = start.find(std::string_view("\0\0", 2)) != kNowhere;
+  return start.find(visible) == kNowhere || (start.ends_with('\0') && !has_run_of_nuls) ? '\0' : visible;
+}
+
+std::string_view fault_of(std::string_view line) {
+  if (line.find('\0') != kNowhere) return "the line holds a NUL byte";
+  line = trim(line);
+  const bool is_digest = line.size() >= kLeastSoundBits / 4 && line.find_first_not_of(kAnyHexDigit) == kNowhere;
+  return is_digest ? "a digest stands alone: two spaces and the file's name must follow it" : "";
+}
+
+bool is_start_of_entry(std::string_view line) {
+  if (line.starts_with('\\')) line.remove_prefix(1);
+  line = line.substr(0, line.find('\0'));
+  const std::size_t digits = line.find_first_not_of(kAnyHexDigit);
+  return line.starts_with(std::string_view("MD6-").substr(0, line.size())) || digits == kNowhere ||
+         digits >= kLeastSoundBits / 4;
+}
+
+std::string weak_options_of(const Parameters& parameters, const StatedParameters& given) {
+  Parameters usual = parameters;
+  usual.rounds.reset();
+  std::string options;
+  if (!given.digest_bits && parameters.digest_bits < kLeastSoundBits)
+    options = fmt::format("-d{}", parameters.digest_bits);
+  if (!given.rounds && round_count(parameters) < std::min(round_count(usual), kLeastSoundRounds))
+    options += fmt::format("{}-r{}", options.empty() ? "" : " ", round_count(parameters));
+  return options;
 }
 
 /// Undoes \\ and \n, and coreutils' \r or the reference's \-.
@@ -78,43 +125,75 @@ void merge_given(std::optional<T>& stated, const std::optional<T>& given, std::s
 
 Parameters StatedParameters::complete() const {
   const Parameters defaults;
-  return {digest_bits.value_or(defaults.digest_bits), levels.value_or(defaults.levels), rounds, key.value_or("")};
+  return {digest_bits.value_or(defaults.digest_bits), levels.value_or(defaults.levels), rounds, key.value_or(""),
+          gpu_kernel};
 }
 
 ListReader::ListReader(std::string list_name, StatedParameters given, OnLine on_line)
     : list_name_(std::move(list_name)), given_(std::move(given)), on_line_(std::move(on_line)) {}
 
 void ListReader::feed(std::string_view part) {
-  if (!line_end_) {
-    part = without_bom(part, list_name_);
-    line_end_ = line_end_of(part);
+  if (line_end_) return split_lines(part);
+  start_ += part;
+  if (start_.size() >= kStartBytes) take_start();
+}
+
+void ListReader::finish() {
+  if (!line_end_) take_start();
+  if (!line_.empty()) end_line(false);
+}
+
+void ListReader::read(InputFile& list, const std::stop_token& stop) {
+  std::string buffer(kStartBytes, '\0');
+  while (const std::size_t size = list.read(buffer, stop)) {
+    if (stop.stop_requested()) throw Cancelled();
+    feed({buffer.data(), size});
   }
+  finish();
+}
+
+std::string ListReader::line_end() const { return has_crlf_ ? "\r\n" : std::string(1, line_end_.value_or('\n')); }
+
+void ListReader::take_start() {
+  const std::string whole = std::exchange(start_, {});
+  const std::string_view start = without_bom(whole, list_name_);
+  line_begin_ = offset_ = whole.size() - start.size();
+  // Where more follows, the last line is not whole.
+  const std::size_t last_end = whole.size() < kStartBytes ? kNowhere : start.find_last_of(std::string_view("\0\n", 2));
+  line_end_ = line_end_of(last_end == kNowhere ? start : start.substr(0, last_end + 1));
+  split_lines(start);
+}
+
+void ListReader::split_lines(std::string_view part) {
   while (!part.empty()) {
     const std::size_t end = part.find(*line_end_);
     line_ += part.substr(0, std::min(end, kMaxLineBytes + 1 - line_.size()));
+    offset_ += end == kNowhere ? part.size() : end + 1;
     if (end == kNowhere) return;
-    end_line();
+    end_line(true);
     part.remove_prefix(end + 1);
   }
 }
 
-void ListReader::finish() {
-  if (!line_.empty()) end_line();
-}
-
-void ListReader::end_line() {
+void ListReader::end_line(bool is_ended) {
   const std::string whole = std::exchange(line_, {});
-  ++line_number_;
-  if (whole.size() > kMaxLineBytes) return on_line_(line_number_, std::nullopt);
+  ListLine found{++line_number_, std::exchange(line_begin_, offset_), offset_, is_ended};
+  if (whole.size() > kMaxLineBytes) return on_line_(found);
   std::string_view line = whole;
   if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);  // where lists were joined
+  if (line_end_ == '\n' && is_ended) has_crlf_ = line.ends_with('\r');
   if (line_end_ == '\n' && line.ends_with('\r')) line.remove_suffix(1);
   line.remove_prefix(std::min(line.find_first_not_of(kBlanks), line.size()));
-  if (trim(line).empty() || line.starts_with('#') || take_option(line)) return;
+  if (trim(line).empty() || line.starts_with('#') || line.starts_with(';') || take_option(line)) return;
 
-  std::optional<ListEntry> entry = parse_entry(line);
-  const bool was_standard_input = entry && reference_options_ && entry->subject.name == "-";
-  if (!was_standard_input) on_line_(line_number_, std::move(entry));
+  found.entry = parse_entry(line);
+  if (!found.entry) {
+    found.fault = fault_of(line);
+    found.is_cut = !is_ended && is_start_of_entry(line);
+  } else if (reference_options_ && found.entry->subject.name == "-") {
+    return;  // that program's standard input
+  }
+  on_line_(found);
 }
 
 bool ListReader::take_option(std::string_view line) {
@@ -146,7 +225,7 @@ bool ListReader::take_option(std::string_view line) {
   return well_formed;
 }
 
-std::optional<ListEntry> ListReader::parse_entry(std::string_view line) const {
+std::optional<ListEntry> ListReader::parse_entry(std::string_view line) {
   const bool marked = line.starts_with('\\');
   if (marked) line.remove_prefix(1);
   const bool tagged = equal_ignoring_case(line.substr(0, 3), "md6");
@@ -162,16 +241,29 @@ std::optional<ListEntry> ListReader::parse_entry(std::string_view line) const {
     subject.name = *name;
     if (by_reference) return entry;
   }
-  subject = spelled_subject(subject.name).value_or(subject);
+  if (std::optional<Subject> spelled = spelled_subject(subject.name)) {
+    subject = std::move(*spelled);
+    subject.may_be_file = !by_reference;
+  }
   return entry;
 }
 
-std::optional<ListEntry> ListReader::parse_plain(std::string_view line) const {
+std::optional<ListEntry> ListReader::parse_plain(std::string_view line) {
   const std::size_t blank = line.find_first_of(kBlanks);
   if (blank == kNowhere) return std::nullopt;
-  std::string_view name = line.substr(blank + 1);
-  if (!reference_options_ && name.size() > 1 && (name[0] == ' ' || name[0] == '*')) name.remove_prefix(1);
-  return make_entry(line.substr(0, blank), name, reference_options_.value_or(StatedParameters{}));
+  const std::string_view hex = line.substr(0, blank);
+  const std::string_view rest = line.substr(blank + 1);
+  if (reference_options_) return make_entry(hex, rest, *reference_options_);
+
+  if (rest == " " || rest == "*") return std::nullopt;
+  const bool has_mark = has_one_blank_ != true && (rest.starts_with(' ') || rest.starts_with('*'));
+  // Prose such as "2024 release" or "A note" has this shape too.
+  if (!has_mark && hex.size() < kLeastSoundBits / 4 && !given_.digest_bits) return std::nullopt;
+  std::optional<ListEntry> entry = make_entry(hex, rest.substr(has_mark ? 1 : 0), {});
+  if (!entry) return std::nullopt;
+  has_one_blank_ = has_one_blank_.value_or(!has_mark);
+  entry->style = {.tagged = *has_one_blank_, .binary = has_mark && rest[0] == '*'};
+  return entry;
 }
 
 std::optional<ListEntry> ListReader::parse_tagged(std::string_view line) const {
@@ -184,7 +276,9 @@ std::optional<ListEntry> ListReader::parse_tagged(std::string_view line) const {
 
   const std::size_t key_bytes = std::exchange(stated->key, std::nullopt).value_or("").size();
   std::optional<ListEntry> entry = make_entry(trim(rest.substr(1)), line.substr(open + 1, close - open - 1), *stated);
-  if (entry && entry->parameters.key.size() != key_bytes) {
+  if (!entry) return std::nullopt;
+  entry->style.tagged = true;
+  if (entry->parameters.key.size() != key_bytes) {
     entry->conflict =
         key_bytes == 0 ? "it was hashed without a key" : fmt::format("it needs a key of {} bytes", key_bytes);
   }
@@ -193,7 +287,7 @@ std::optional<ListEntry> ListReader::parse_tagged(std::string_view line) const {
 
 std::optional<ListEntry> ListReader::make_entry(std::string_view hex, std::string_view name,
                                                 StatedParameters stated) const {
-  if (hex.empty() || hex.size() > kMaxDigestBits / 4 || hex.find_first_not_of("0123456789abcdefABCDEF") != kNowhere ||
+  if (hex.empty() || hex.size() > kMaxDigestBits / 4 || hex.find_first_not_of(kAnyHexDigit) != kNowhere ||
       name.empty() || name.find('\0') != kNowhere) {
     return std::nullopt;
   }
@@ -202,10 +296,18 @@ std::optional<ListEntry> ListReader::make_entry(std::string_view hex, std::strin
   merge_given(stated.levels, given_.levels, "level limit", conflict);
   merge_given(stated.rounds, given_.rounds, "round count", conflict);
   merge_given(stated.key, given_.key, "key", conflict);
-  const int digits = static_cast<int>(hex.size());
-  stated.digest_bits = stated.digest_bits.value_or(4 * digits);
-  if ((*stated.digest_bits + 3) / 4 != digits) return std::nullopt;
-  return ListEntry{{.name = std::string(name)}, stated.complete(), to_lower(hex), conflict};
+  stated.gpu_kernel = given_.gpu_kernel;
+  const int bits = stated.digest_bits.value_or(4 * static_cast<int>(hex.size()));
+  stated.digest_bits = bits;
+  hex = without_padding_digit(hex, bits);
+  if (std::ssize(hex) != divide_up(bits, 4)) return std::nullopt;
+  const Parameters parameters = stated.complete();
+  return ListEntry{
+      {.name = std::string(name)}, parameters, to_lower(hex), conflict, weak_options_of(parameters, given_)};
+}
+
+std::string list_name(const std::filesystem::path& list) {
+  return list == "-" ? "standard input" : printable(list.native());
 }
 
 }  // namespace tercet::md6

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cassert>
 
+#include "runtime/text.hpp"
+
 namespace tercet::md6 {
 namespace {
 
@@ -59,6 +61,29 @@ std::string Digest::hex() const {
   return text;
 }
 
+Digest parse_digest(std::string_view hex, std::optional<int> digest_bits) {
+  const std::string text = to_lower(trim(hex));
+  if (text.size() > kMaxDigestBits / 4 || text.find_first_not_of("0123456789abcdef") != std::string::npos)
+    throw UsageError(excerpt(hex) + " is not a digest: that is up to 128 hex digits");
+  const int bits = digest_bits.value_or(4 * static_cast<int>(text.size()));
+  if (!digest_bits && bits < kLeastSoundBits)
+    throw UsageError(
+        fmt::format("a digest of {} digits is cut short, or too weak to be taken unless d is given", text.size()));
+  validate({.digest_bits = bits});
+  const std::string_view digits = without_padding_digit(text, bits);
+
+  std::array<std::uint8_t, kMaxDigestBits / 8> bytes{};  // with the digest at their end, as in a root
+  for (int bit = 0; bit < std::min<int>(bits, 4 * digits.size()); ++bit) {
+    const char digit = digits[bit / 4];
+    const int value = digit <= '9' ? digit - '0' : digit - 'a' + 10;
+    const int place = kMaxDigestBits - bits + bit;
+    bytes[place / 8] |= ((value >> (3 - bit % 4)) & 1) << (7 - place % 8);
+  }
+  const Digest digest(bytes, bits);
+  if (digest.hex() != digits) throw UsageError(fmt::format("{} is not a digest of {} bits", excerpt(hex), bits));
+  return digest;
+}
+
 Config::Config(const Parameters& parameters)
     : digest_bits(parameters.digest_bits), levels(parameters.levels), gpu_kernel(parameters.gpu_kernel) {
   validate(parameters);
@@ -82,7 +107,7 @@ std::vector<Md6Row> Config::piece_rows(std::uint64_t first_piece, std::uint64_t 
   assert(levels > 0);
   std::vector<Md6Row> rows;
   Stretch stretch{1, first_piece * (kPieceBytes / kBlockBytes), byte_count * 8};
-  while (stretch.level <= std::min(levels, kPieceLevels)) {
+  while (stretch.level <= std::min(levels, piece_levels)) {
     rows.push_back(row(stretch, false));
     stretch = stretch_above(stretch, rows.back());
   }

@@ -21,6 +21,9 @@ inline constexpr std::size_t kChainBytes = kBlockBytes - kChunkBytes;
 inline constexpr int kPieceLevels = 6;
 inline constexpr std::size_t kPieceBytes = kChunkBytes << (2 * kPieceLevels);
 
+/// A shorter digest is taken only from a user who states d.
+inline constexpr int kLeastSoundBits = 128;
+
 /// A stretch of one level's input.
 struct Stretch {
   int level = 1;
@@ -51,12 +54,19 @@ struct Config {
   Md6Setup setup{};
   int digest_bits = 0;
   int levels = 0;
+  int piece_levels = kPieceLevels;  ///< By how many a piece is reduced. Fewer, down to 2, show the chunks inside it.
   GpuKernel gpu_kernel = GpuKernel::automatic;
 };
 
 /// The word V of a row's node.
 inline std::uint64_t control_of(const Md6Setup& setup, const Md6Row& row, std::uint64_t node) {
   return node + 1 == row.count ? row.last_control : setup.control;
+}
+
+/// Some programs print a digest as whole bytes, which can be one zero more than ceil(d / 4) digits.
+inline std::string_view without_padding_digit(std::string_view hex, int digest_bits) {
+  const bool is_padded = std::ssize(hex) == 2 * divide_up(digest_bits, 8) && hex.ends_with('0');
+  return is_padded ? hex.substr(0, divide_up(digest_bits, 4)) : hex;
 }
 
 /// The bytes that hold a message; the last may have bits that do not belong to it.

@@ -6,15 +6,25 @@
 
 namespace tercet::md6 {
 
+void Tree::observe(int level, std::function<void(std::string_view)> observer) {
+  assert(level >= config_.piece_levels);
+  observed_level_ = level;
+  observer_ = std::move(observer);
+}
+
 void Tree::add_pieces(std::string_view chunks, Compressor& compressor) {
   if (chunks.empty()) return;
-  const int top = std::min(config_.levels, kPieceLevels);
+  const int top = std::min(config_.levels, config_.piece_levels);
   for (int level = 1; level <= top; ++level) {
     assert(at(level).waiting.size() % kBlockBytes == 0);
     compress_waiting(level, compressor);  // whole blocks, since it ends where a piece does
     at(level).next_node += chunks.size() / kChunkBytes << (2 * (top - level));
   }
   add_to_level(top + 1, chunks, compressor);
+}
+
+void Tree::finish_observed_level(Compressor& compressor) && {
+  for (int level = 1; level <= observed_level_; ++level) compress_waiting(level, compressor);
 }
 
 Digest Tree::finish(Compressor& compressor, ExtraBits extra) && {
@@ -27,7 +37,7 @@ Digest Tree::finish(Compressor& compressor, ExtraBits extra) && {
       compress(level, input, bit_count, true, compressor);
       return config_.digest_of_root(chain_chunk_);
     }
-    if (at(level).next_node == 0) {
+    if (at(level).next_node == 0 && (level > observed_level_ || input.size() <= kBlockBytes)) {
       // This is all of the level's input, so one call does the rest of the tree.
       const std::string chunks = compressor.reduce(config_, config_.top_rows(level, bit_count), input);
       if (chunks.size() == kChunkBytes) return config_.digest_of_root(chunks);
@@ -46,6 +56,7 @@ Tree::Level& Tree::at(int level) {
 
 // NOLINTBEGIN(misc-no-recursion): one call deep for each level, of which there are at most 28
 void Tree::add_to_level(int level, std::string_view bytes, Compressor& compressor) {
+  if (observer_ && level == observed_level_ + 1) observer_(bytes);
   const std::size_t gather = compressor.gather_bytes();
   while (!bytes.empty()) {
     if (at(level).waiting.size() == gather) compress_waiting(level, compressor);

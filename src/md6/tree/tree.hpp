@@ -1,6 +1,7 @@
 // MD6's mode of operation for input that arrives in order: a little waiting input for each level.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,12 +16,19 @@ class Tree {
  public:
   explicit Tree(const Config& config) : config_(config), levels_(1) {}
 
+  /// Shows all the chunks that a level gives, in order, unless that level's one node is the root.
+  /// Needs: nothing has been added yet; `level` is at least Config::piece_levels.
+  void observe(int level, std::function<void(std::string_view chunks)> observer);
+
   /// Appends to the message.
   void add(std::string_view bytes, Compressor& compressor) { add_to_level(1, bytes, compressor); }
 
   /// Appends pieces that were reduced elsewhere by Config::piece_rows().
   /// Needs: the message so far is whole pieces; nothing follows a partial piece; none of the chunks is the root.
   void add_pieces(std::string_view chunks, Compressor& compressor);
+
+  /// Ends the message without a root: carries what waits up to the observed level.
+  void finish_observed_level(Compressor& compressor) &&;
 
   /// The digest of the message followed by `extra`.
   Digest finish(Compressor& compressor, ExtraBits extra = {}) &&;
@@ -39,6 +47,8 @@ class Tree {
 
   Config config_;
   std::vector<Level> levels_;
+  int observed_level_ = 0;
+  std::function<void(std::string_view)> observer_;
   std::string chain_chunk_ = std::string(kChunkBytes, '\0');  ///< The latest of the sequential mode.
 };
 

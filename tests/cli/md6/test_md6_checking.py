@@ -97,8 +97,9 @@ def test_a_list_of_the_reference_program(check):
 e648 -b13
 35e0 -
 """
-    result = check(text.replace("\n", "\r\n"), "--strict")
+    result = check(text.replace("\n", "\r\n"))
     assert result.stdout == "a: OK\n-Mabc: OK\nb: OK\n-B1e3: OK\n-b13: OK\n"
+    assert "improperly" not in result.stderr
 
 
 def test_keys_are_needed_and_never_printed(tercet, check):
@@ -118,3 +119,79 @@ def test_json(tercet, check):
         {"name": "a", "result": "OK"},
         {"name": "b", "result": "FAILED"},
     ]
+
+
+@pytest.mark.parametrize("text", [f"-r0\n{ABC} other\n", f"MD6-256-r0 (other) = {ABC}\n"])
+def test_a_list_that_asks_for_no_rounds(check, tmp_path, text):
+    (tmp_path / "other").write_bytes(bytes(480) + bytes.fromhex(ABC))  # at r = 0 the digest is the block's tail
+    for options in ([], ["--status", "--quiet"]):
+        assert check(text, *options).stderr.count("warning: list: the list asks for MD6-256-r0") == 1
+    assert check(text, "--strict", status=1).stdout == "other: FAILED\n"
+    assert check(text, "--strict", "-r0").stderr == ""
+
+
+def test_a_list_that_asks_for_a_short_digest(check):
+    every_digit = "".join(f"{digit:x}  a\n" for digit in range(16))
+    assert "too weak" in check(every_digit, status=1).stderr
+    for options in (["-Ksecret"], ["--strict"]):
+        assert check(every_digit, *options, status=1).stdout == "a: FAILED\n" * 16
+    assert check(every_digit, "-Ksecret", "-d4", status=1).stdout.count("a: OK") == 1
+
+
+def test_sound_parameters_of_a_label_draw_no_warning(tercet, check):
+    for options in (["-d128"], ["-d512", "-r80", "-L0"]):
+        assert check(tercet("md6", "--tag", "-Kkey", *options, "a").stdout, "--strict", "-Kkey").stderr == ""
+
+
+def test_an_empty_key_is_never_taken_in_silence(tercet, check, tmp_path):
+    (tmp_path / "empty").touch()
+    for key in (["--key-file", "empty"], ["--key-file", "-"], ["-K", ""]):
+        assert "is empty" in tercet("md6", "--quiet", *key, "a").stderr
+        assert check(f"{ABC}  a\n", "--strict", *key, status=1).stdout == ""
+
+
+def test_damage_to_a_list_is_not_blamed_on_the_files(check):
+    for text in ["\0\0\0\0", "2024 release checksums", "A note", f"{ABC[:-1]}  a", f"{ABC[:9]}7{ABC[9:]}  a"]:
+        result = check(f"{ABC}  a\n{ABC}  b\n{text}")
+        assert result.stdout == "a: OK\nb: OK\n"
+        assert "1 line is improperly formatted" in result.stderr
+    assert "lost or gained a digit" in check(f"{ABC[1:]}  a\n", status=1).stderr
+
+
+def test_a_digest_of_an_unusual_length_is_still_a_digest(tercet, check, tmp_path):
+    text = tercet("md6", "-d252", "a", "b").stdout
+    assert check(text, "--strict").stdout == "a: OK\nb: OK\n"
+    (tmp_path / "b").write_bytes(b"abd")
+    assert check(text, status=1).stdout == "a: OK\nb: FAILED\n"
+    assert check("13c4cfbd2a58de21ae166c6160  a\n", "-d100").stdout == "a: OK\n"
+
+
+def test_a_name_that_spells_a_message_is_first_a_file(check, tmp_path):
+    assert "no such file" in check(f"{ABC}  -Mabc\n").stderr
+    (tmp_path / "-Mabc").write_bytes(b"other")
+    assert check(f"{ABC}  -Mabc\n", status=1).stdout == "-Mabc: FAILED\n"
+
+
+def test_lists_from_other_systems_work_or_name_the_cause(check, tmp_path):
+    (tmp_path / "d").mkdir()
+    for name in ["d/e", "\u00e9", " b"]:
+        (tmp_path / name).write_bytes(b"abc")
+    assert check(f"; by another tool\r\n{ABC} *d\\e\r\n", "--strict").stdout == "d\\e: OK\n"
+    assert check(f"{ABC} a\n{ABC}  b\n").stdout == "a: OK\n b: OK\n"
+    assert "Unicode form" in check(f"{ABC}  e\u0301\n", status=1).stderr
+    assert "stands alone" in check(f"{ABC}\n", status=1).stderr
+
+
+def test_a_copy_in_another_place(check, tmp_path):
+    (tmp_path / "copy").mkdir()
+    (tmp_path / "copy/a").write_bytes(b"abc")
+    (tmp_path / "copy/b").write_bytes(b"abd")
+    text = f"{ABC}  a\n{ABC}  b\n{ABC}  {tmp_path}/a\n"
+    assert check(text, "-C", "copy", status=1).stdout == f"a: OK\nb: FAILED\n{tmp_path}/a: FAILED open or read\n"
+    assert check(text, "-C", "copy", "--exclude", "b", "--exclude", tmp_path.name).stdout == "a: OK\n"
+    assert "nowhere: No such file" in check(text, "-C", "nowhere", status=1).stderr
+
+
+def test_a_failed_write_ends_a_check(check):
+    with open("/dev/full", "w") as full_disk:
+        assert check(f"{ABC}  a\n", "list", stdout=full_disk, status=1).stderr.count("No space") == 1

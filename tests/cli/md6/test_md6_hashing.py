@@ -76,6 +76,7 @@ def test_line_styles(tercet, abc):
 def test_runs_as_md6sum(tercet, abc, tmp_path):
     (tmp_path / "md6sum").symlink_to(tercet.path)
     assert subprocess.check_output(["./md6sum", "abc"], cwd=tmp_path, text=True) == f"{ABC}  abc\n"
+    assert subprocess.check_output(["./md6sum", "--version"], cwd=tmp_path, text=True) == tercet("--version").stdout
 
 
 @pytest.mark.parametrize(
@@ -94,6 +95,20 @@ def test_runs_as_md6sum(tercet, abc, tmp_path):
         (["-c", "-z"], "--zero"),
         (["--strict"], "--strict"),
         (["--follow-links"], "--recursive"),
+        (["--one-file-system"], "--recursive"),
+        (["--audit", "list"], "folder"),
+        (["--audit", "list", "--update", "list", "."], "--update"),
+        (["--replace-changed"], "--update"),
+        (["--write-tree", "tree"], "FILE"),
+        (["--locate", "tree", "abc"], "--digest"),
+        (["--locate", "tree", "--digest", ABC[:8], "abc"], "cut short"),
+        (["--prove", "0:1", "abc"], "--output"),
+        (["--prove", "5", "abc", "-o", "proof"], "OFFSET:LENGTH"),
+        (["--prove", "0:2G", "abc", "-o", "proof"], "1 GiB"),
+        (["--verify-proof", "proof", "--digest", ABC], "--range"),
+        (["--verify-proof", "proof", "--digest", "xyz", "--range", "0:1"], "xyz"),
+        (["--files-from", "-", "--key-file", "-"], "standard input"),
+        (["-o", "list.json"], ".json"),
         (["--kernel", "tall"], "--kernel"),
         (["-d128", "abc", "-d512", "abc"], "-d"),
         (["-Ksecret", "-Mabc", "-Ksecret2", "-Mabc"], "-K"),

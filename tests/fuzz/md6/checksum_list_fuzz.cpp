@@ -6,7 +6,9 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace tercet::md6;
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  const auto on_line = [](std::uint64_t /*line_number*/, const std::optional<ListEntry>& entry) {
+  const auto on_line = [size](const ListLine& line) {
+    if (line.begin >= line.end || line.end > size) std::abort();
+    const std::optional<ListEntry>& entry = line.entry;
     if (!entry) return;
     validate(entry->parameters);
     if (std::ssize(entry->hex) != (entry->parameters.digest_bits + 3) / 4 || entry->subject.name.empty()) std::abort();
