@@ -4,12 +4,18 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "tercet/device.hpp"
+
+namespace tercet {
+class OutputFile;
+}
 
 namespace tercet::mersenne {
 
@@ -67,6 +73,9 @@ struct Status {
   double ghz_days_per_day = 0;
   double seconds_left = 0;
   double seconds_of_later_stages = 0;  ///< In work(): for the rest of the line that this job is a stage of.
+  /// An estimate for the rest of the queue of work(), or for the later exponents of a sweep.
+  std::optional<double> seconds_of_later_jobs = std::nullopt;
+  std::optional<double> fraction_of_sweep = std::nullopt;
 };
 
 /// The callbacks run on the calling thread.
@@ -77,6 +86,10 @@ struct Options {
   std::optional<int> witnesses;
   std::function<void(const Status&)> on_status;
   std::function<void(const Job&, Uint128 factor)> on_factor;  ///< As soon as one is found.
+  double gpu_share = 1;  ///< The share of the time that each GPU may be busy, from 0.01 to 1.
+  /// The threads that search on the CPU, the calling one perhaps among them, get at least this nice value, up to 19.
+  /// They keep it afterwards, since only root may take it back.
+  int niceness = 0;
 };
 
 /// The classes that another program had searched before Tercet took its job over: those below `end`, modulo `modulus`.
@@ -112,7 +125,45 @@ struct Result {
 /// Runs a job, and writes no file. Throws DeviceError if the audit shows that a device is faulty.
 Result factor(const Job& job, const Options& options = {}, const Execution& execution = {});
 
-/// Adds the result's record to an audit file, which verify() reads.
+/// A job for every prime exponent of a range.
+struct Sweep {
+  std::uint64_t first_exponent = 0;  ///< Both ends count, and neither need be prime.
+  std::uint64_t last_exponent = 0;
+  int bit_lo = 0;
+  int bit_hi = 0;
+  std::optional<KRange> k_range = std::nullopt;
+  Form form = Form::mersenne;
+
+  [[nodiscard]] Job job(std::uint64_t exponent) const { return {exponent, bit_lo, bit_hi, k_range, form}; }
+  bool operator==(const Sweep&) const = default;
+};
+
+/// Throws UsageError, with the reason, for a sweep that cannot be run.
+void check_sweep(const Sweep& sweep);
+
+/// Runs a sweep, and hands its results over by rising exponent. Small jobs are searched many at a time, unless a kernel
+/// is named: they call no Options::on_factor, and by default have just enough witnesses to watch the devices.
+void sweep(const Sweep& sweep, const std::function<void(std::span<const Result>)>& on_results,
+           const Options& options = {}, const Execution& execution = {});
+
+/// An audit file, which verify() reads. Make it before the work: it throws FileError if it cannot be written.
+class AuditFile {
+ public:
+  /// A regular file is appended to. "-" is standard output.
+  explicit AuditFile(std::filesystem::path file);
+  ~AuditFile();
+  AuditFile(const AuditFile&) = delete;
+  AuditFile& operator=(const AuditFile&) = delete;
+
+  /// Adds a record for each result.
+  void append(std::span<const Result> results);
+
+ private:
+  std::filesystem::path file_;
+  std::unique_ptr<OutputFile> stream_;  // unless it is a regular file
+};
+
+/// Adds the result's record to an audit file.
 void append_audit_record(const std::filesystem::path& file, const Result& result);
 
 // ---- A GIMPS work folder ----
@@ -121,8 +172,17 @@ struct WorkOptions {
   Options search;
   /// Runs this job, which has no k_range, in place of worktodo.txt.
   std::optional<Job> job;
-  /// Called once a result is on the disk, with its line of results.json.txt. Known factors are left out of both.
+  /// Called once a result is on the disk, with its line of results.json.txt. Known factors are not among its factors.
   std::function<void(const Result&, std::string_view line)> on_result;
+  /// Runs this sweep, which has no k_range, in place of worktodo.txt. A later call carries on where this one stops.
+  std::optional<Sweep> sweep = std::nullopt;
+  /// Of the lines of worktodo.txt. A folder is for one form only, and is refused for the other.
+  Form form = Form::mersenne;
+  /// When there is no work, or no work file, sleep until there is. Only Execution::stop then ends the call.
+  bool wait = false;
+  /// Called when such a sleep begins. The call then holds no device.
+  std::function<void()> on_idle = nullptr;
+  std::filesystem::path ini_file = {};  ///< In place of the folder's mfaktc.ini.
 };
 
 struct WorkSummary {
@@ -136,12 +196,14 @@ WorkSummary work(const std::filesystem::path& folder, const WorkOptions& options
 
 enum class Selection : std::uint8_t {
   all,
-  unsent,  ///< Not in results_sent.txt.
+  unsent,                 ///< Not in results_sent.txt, and not a stage of an assignment that is still in the work file.
+  unsent_to_primenet,     ///< Those of them with an exponent below 10^9.
+  unsent_to_mersenne_ca,  ///< The others.
 };
 
 /// The lines that Tercet wrote to the folder's results.json.txt.
 std::vector<std::string> result_lines(const std::filesystem::path& folder, Selection selection,
-                                      const Execution& execution = {});
+                                      const Execution& execution = {}, const std::filesystem::path& ini_file = {});
 
 /// Adds these lines to the folder's results_sent.txt.
 void mark_sent(const std::filesystem::path& folder, const std::vector<std::string>& lines);

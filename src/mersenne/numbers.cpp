@@ -89,6 +89,11 @@ Uint128 exact_residue(std::uint64_t exponent, Uint128 candidate, Form form) {
   return form == Form::wagstaff ? candidate - power : power;
 }
 
+bool is_long_decimal(std::string_view text) {
+  return !text.empty() && text.size() <= kMaxDecimalDigits &&
+         text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
 bool is_divisor(const Job& job, Uint128 value) { return divides_number(job, to_mpz(value)); }
 
 bool is_divisor(const Job& job, std::string_view decimal) {

@@ -22,7 +22,11 @@ bool is_prime(Uint128 value);
 /// 2^-p mod q, or for a Wagstaff number -2^-p mod q: 1 for a divisor.  Needs: q odd and above 1.
 Uint128 exact_residue(std::uint64_t exponent, Uint128 candidate, Form form = Form::mersenne);
 
-/// Whether this is above 1 and divides the job's number. The second takes digits of any length.
+/// Whether the text is a number that may stand as a known factor: all digits, and at most kMaxDecimalDigits.
+inline constexpr std::size_t kMaxDecimalDigits = 10000;
+bool is_long_decimal(std::string_view text);
+
+/// Whether this is above 1 and divides the job's number. The second needs a long decimal.
 bool is_divisor(const Job& job, Uint128 value);
 bool is_divisor(const Job& job, std::string_view decimal);
 

@@ -1,4 +1,4 @@
-// The process's signals, terminal and machine. All but host_name() are for a program's main(), not for the library.
+// The process's signals, terminal and machine. The library itself handles no signal and has no terminal.
 #pragma once
 
 #include <stop_token>
@@ -16,6 +16,10 @@ std::stop_token catch_stop_signals();
 
 /// The signal that requested the stop, or 0.
 int caught_stop_signal();
+
+/// Raises the calling thread's nice value to this one, unless it is as high already. The library calls it when asked
+/// to.
+void lower_thread_priority(int niceness);
 
 /// The columns of the terminal on standard error; 0 if that is not a terminal.
 int error_terminal_width();

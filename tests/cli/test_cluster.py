@@ -80,6 +80,14 @@ def test_factors_and_witnesses(tercet, ranks):
     assert fields((tercet.folder / "spread").read_text(), ["witnesses"]) == [[witnesses]]
 
 
+def test_a_sweep(tercet):
+    job = ("mersenne", "factor", "100000000:100003000", 1, 44, "--json", *ON_CPU)
+    spread = output_of(mpirun(tercet, 2, *job, "--nice", 1))
+    wanted = ["exponent", "factors", "witnesses"]
+    assert fields(spread, wanted) == fields(tercet(*job).stdout, wanted)
+    assert "on 2 ranks" in spread
+
+
 def test_a_work_file_is_done_once(tercet, ranks):
     (tercet.folder / "worktodo.txt").write_text("Factor=29,1,20\nFactor=189503747,1,56\nFactor=67,20,30\n")
     output_of(mpirun(tercet, ranks, "mersenne", "work", *ON_CPU))

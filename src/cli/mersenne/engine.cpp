@@ -7,7 +7,9 @@
 #include "cli/mersenne/commands.hpp"
 #include "mersenne/reference.hpp"
 #include "mersenne/search/class_worker.hpp"
+#include "mersenne/search/load_limits.hpp"
 #include "mersenne/search/selftest.hpp"
+#include "mersenne/sweep/batch_worker.hpp"
 
 namespace tercet::cli {
 namespace {
@@ -16,6 +18,7 @@ void add_mersenne_selftest(Command& parent) {
   Command command = parent.add_command("selftest", "Check a device on known factors (also -st)");
   const auto common = std::make_shared<CommonOptions>();
   add_mersenne_device_options(command, *common);
+  command.parsed("-i,--inifile", "FILE", [](const std::string& /*file*/) {}, "No setting matters here").hidden();
   command.examples({"tercet mersenne selftest --device cuda", "tercet mersenne -st -d 0"});
   command.action([common] {
     Execution execution = mersenne_execution(*common);
@@ -28,7 +31,7 @@ void add_mersenne_selftest(Command& parent) {
 }
 
 void add_mersenne_commands(Command& root) {
-  Command command = root.add_command("mersenne", "Trial factoring of Mersenne numbers 2^p - 1, as GIMPS does it");
+  Command command = root.add_command("mersenne", "Trial factoring of Mersenne and Wagstaff numbers, as GIMPS does it");
   add_mersenne_factor(command);
   add_mersenne_work(command);
   add_mersenne_verify(command);
@@ -48,7 +51,8 @@ void accept_mfaktc_flags(std::vector<std::string>& arguments) {
     std::erase(arguments, "factor");
     if (is_one_job) arguments.insert(arguments.begin(), {"--folder", "."});
     arguments.insert(arguments.begin(), is_one_job ? "factor" : "selftest");
-  } else if (arguments.front() == "-d" || arguments.front() == "-v") {
+  } else if (arguments.front() == "-d" || arguments.front() == "-v" || arguments.front() == "-i" ||
+             arguments.front() == "--inifile") {
     arguments.insert(arguments.begin(), "work");
   }
 }
@@ -68,7 +72,8 @@ Engine mersenne_engine() {
           .add_commands = add_mersenne_commands,
           .add_bench = [](Command& /*command*/) { return Bench{bench_mersenne, {}}; },
           .selftest = mersenne::selftest,
-          .remote_kinds = {mersenne::remote_class_workers()},
+          .remote_kinds = {mersenne::with_limits(mersenne::remote_class_workers()),
+                           mersenne::with_limits(mersenne::remote_batch_workers())},
           .rewrite_arguments = accept_mfaktc_flags};
 }
 

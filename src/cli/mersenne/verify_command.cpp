@@ -1,11 +1,11 @@
 // tercet mersenne verify
 #include <fmt/core.h>
 
-#include <array>
 #include <memory>
 
 #include "cli/json_line.hpp"
 #include "cli/mersenne/commands.hpp"
+#include "mersenne/audit/audit.hpp"
 #include "mersenne/search/wording.hpp"
 
 namespace tercet::cli {
@@ -31,11 +31,6 @@ std::vector<std::uint32_t> parse_classes(const std::string& text) {
     for (std::uint32_t number = *first; number <= *last; ++number) classes.push_back(number);
   }
   return classes;
-}
-
-std::string_view verdict_name(mersenne::Verdict verdict) {
-  constexpr std::array kNames{"passed", "partly audited", "not audited", "failed"};
-  return kNames.at(static_cast<std::size_t>(verdict));
 }
 
 void print_verification_json(const mersenne::Verification& check) {

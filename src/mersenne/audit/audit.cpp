@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <utility>
@@ -187,6 +188,11 @@ void compare_lists(const std::set<Uint128>& recorded, const std::set<Uint128>& f
 }
 
 }  // namespace
+
+std::string_view verdict_name(Verdict verdict) {
+  constexpr std::array kNames{"passed", "partly audited", "not audited", "failed"};
+  return kNames.at(static_cast<std::size_t>(verdict));
+}
 
 void add_problem(Verification& verification, std::string problem) {
   constexpr std::size_t kMostProblems = 10;

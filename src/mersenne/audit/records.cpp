@@ -5,9 +5,12 @@
 
 #include <algorithm>
 #include <ctime>
+#include <iterator>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "mersenne/backend.hpp"
+#include "mersenne/numbers.hpp"
 #include "runtime/text.hpp"
 
 namespace tercet::mersenne {
@@ -18,6 +21,7 @@ using Json = nlohmann::ordered_json;
 constexpr int kAuditVersion = 1;
 
 // A reader that knows nothing of forms must not take a Wagstaff record for a Mersenne one, so these differ too.
+const char* work_type(Form form) { return form == Form::wagstaff ? "TF-Wagstaff" : "TF"; }
 const char* residue_name(Form form) { return form == Form::wagstaff ? "-2^-p mod q" : "2^-p mod q"; }
 
 // GIMPS's words for them.
@@ -30,17 +34,64 @@ constexpr const char* kArchitectureName = "x86_64";
 constexpr const char* kArchitectureName = "";
 #endif
 
-Json decimal_array(const std::vector<Uint128>& values) {
-  Json array = Json::array();
-  for (const Uint128 value : values) array.push_back(to_decimal(value));
-  return array;
-}
+// Writes an object as it goes. A sweep has two lines for each of its exponents, and building each as a tree would take
+// longer than the search.
+class ObjectWriter {
+ public:
+  ObjectWriter& value(std::string_view key, const auto& number_or_truth) {
+    fmt::format_to(start(key), "{}", number_or_truth);
+    return *this;
+  }
 
-void add_if_known(Json& object, const char* key, const std::string& text) {
-  if (!text.empty()) object[key] = text;
-}
+  ObjectWriter& text(std::string_view key, std::string_view content) {
+    const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; };
+    start(key);
+    if (std::ranges::all_of(content, is_plain)) {
+      line_.append(1, '"').append(content).push_back('"');
+    } else {
+      line_ += Json(content).dump(-1, ' ', false, Json::error_handler_t::replace);
+    }
+    return *this;
+  }
 
-std::string one_line(const Json& object) { return object.dump(-1, ' ', false, Json::error_handler_t::replace); }
+  ObjectWriter& text_if_known(std::string_view key, std::string_view content) {
+    return content.empty() ? *this : text(key, content);
+  }
+
+  ObjectWriter& decimals(std::string_view key, const auto& numbers) {
+    if (numbers.empty()) return value(key, "[]");
+    fmt::format_to(start(key), "[\"{}\"]", fmt::join(numbers, "\",\""));
+    return *this;
+  }
+
+  ObjectWriter& open(std::string_view key) {
+    *start(key) = '{';
+    return *this;
+  }
+
+  ObjectWriter& close() {
+    line_ += '}';
+    return *this;
+  }
+
+  std::string finish() { return std::move(close().line_); }
+
+ private:
+  std::back_insert_iterator<std::string> start(std::string_view key) {
+    line_.append(line_.back() == '{' ? "\"" : ",\"").append(key).append("\":");
+    return std::back_inserter(line_);
+  }
+
+  std::string line_ = "{";
+};
+
+// Ascending, each once, and without leading zeros.
+std::vector<std::string> in_order(std::vector<std::string> decimals) {
+  for (std::string& decimal : decimals) decimal.erase(0, std::min(decimal.find_first_not_of('0'), decimal.size() - 1));
+  std::ranges::sort(decimals, {}, [](const std::string& one) { return std::pair(one.size(), std::string_view(one)); });
+  decimals.erase(std::unique(decimals.begin(), decimals.end()), decimals.end());
+  return decimals;
+}
 
 [[noreturn]] void refuse_field(const char* key, std::string_view kind) {
   throw InputError(fmt::format("the field \"{}\" is missing, or is not {}", key, kind));
@@ -85,6 +136,18 @@ std::vector<Uint128> decimals_field(const Json& object, const char* key) {
   return values;
 }
 
+std::vector<std::string> known_factors_field(const Json& object) {
+  constexpr const char* kKey = "known-factors";
+  const Json& array = field(object, kKey);
+  if (!array.is_null() && !array.is_array()) refuse_field(kKey, "a list");
+  std::vector<std::string> factors;
+  for (const Json& element : array) {
+    factors.push_back(element.is_string() ? element.get<std::string>() : "");
+    if (!is_long_decimal(factors.back())) refuse_field(kKey, "a list of decimal strings");
+  }
+  return in_order(std::move(factors));
+}
+
 Job job_fields(const Json& object) {
   Job job{number_field(object, "exponent", ~std::uint64_t{0}),
           static_cast<int>(number_field(object, "bitlo", kMaxFactorBits)),
@@ -109,6 +172,9 @@ ResultRecord read_result_record(const Json& object) {
   ResultRecord record;
   record.job = job_fields(object);
   record.factors = decimals_field(object, "factors");
+  record.known_factors = known_factors_field(object);
+  if (text_field(object, "worktype") != work_type(record.job.form))
+    throw InputError("the work type does not fit the form");
   if (text_field(object, "status") != (record.factors.empty() ? "NF" : "F")) {
     throw InputError("the status does not fit the list of factors");
   }
@@ -163,7 +229,8 @@ std::string format_timestamp(std::int64_t unix_seconds) {
 
 std::int64_t unix_seconds_now() { return std::time(nullptr); }
 
-ResultRecord result_record_of(const Result& result, const std::string& timestamp) {
+ResultRecord result_record_of(const Result& result, const std::string& timestamp,
+                              const std::vector<std::string>& known_factors) {
   ResultRecord record;
   record.job = result.job;
   record.factors = result.factors;
@@ -175,6 +242,8 @@ ResultRecord result_record_of(const Result& result, const std::string& timestamp
   record.timestamp = timestamp;
   record.system = kSystemName;
   record.architecture = kArchitectureName;
+  record.known_factors = in_order(known_factors);
+  std::erase_if(record.known_factors, [&](const std::string& known) { return !is_divisor(result.job, known); });
   record.checksum = result_checksum(record);
   return record;
 }
@@ -185,59 +254,46 @@ AuditRecord audit_record_of(const Result& result, const std::string& timestamp) 
 
 std::string result_checksum(const ResultRecord& record) {
   const std::string text =
-      fmt::format("{};TF;{};;{};{};{:d};;;{};{};{};{};{};{};{}", record.job.exponent, fmt::join(record.factors, ","),
-                  record.job.bit_lo, record.job.bit_hi, record.range_complete, record.program, record.version,
-                  record.kernel, record.details, record.system, record.architecture, record.timestamp);
+      fmt::format("{};{};{};{};{};{};{:d};;;{};{};{};{};{};{};{}", record.job.exponent, work_type(record.job.form),
+                  fmt::join(record.factors, ","), fmt::join(record.known_factors, ","), record.job.bit_lo,
+                  record.job.bit_hi, record.range_complete, record.program, record.version, record.kernel,
+                  record.details, record.system, record.architecture, record.timestamp);
   return fmt::format("{:08X}", crc32_of(text));
 }
 
 std::string format_record(const ResultRecord& record) {
-  Json object;
-  object["exponent"] = record.job.exponent;
-  object["worktype"] = "TF";
-  object["status"] = record.factors.empty() ? "NF" : "F";
-  object["bitlo"] = record.job.bit_lo;
-  object["bithi"] = record.job.bit_hi;
-  object["rangecomplete"] = record.range_complete;
-  if (!record.factors.empty()) object["factors"] = decimal_array(record.factors);
-  object["program"]["name"] = record.program;
-  object["program"]["version"] = record.version;
-  object["program"]["kernel"] = record.kernel;
-  add_if_known(object["program"], "details", record.details);
-  object["timestamp"] = record.timestamp;
-  add_if_known(object, "user", record.user);
-  add_if_known(object, "computer", record.computer);
-  add_if_known(object, "aid", record.aid);
-  object["os"]["os"] = record.system;
-  object["os"]["architecture"] = record.architecture;
-  object["checksum"]["version"] = 1;
-  object["checksum"]["checksum"] = record.checksum;
-  return one_line(object);
+  const Job& job = record.job;
+  ObjectWriter object;
+  object.value("exponent", job.exponent).text("worktype", work_type(job.form));
+  if (job.form == Form::wagstaff) object.text("form", "wagstaff");
+  object.text("status", record.factors.empty() ? "NF" : "F");
+  object.value("bitlo", job.bit_lo).value("bithi", job.bit_hi).value("rangecomplete", record.range_complete);
+  if (!record.factors.empty()) object.decimals("factors", record.factors);
+  if (!record.known_factors.empty()) object.decimals("known-factors", record.known_factors);
+  object.open("program").text("name", record.program).text("version", record.version).text("kernel", record.kernel);
+  object.text_if_known("details", record.details).close().text("timestamp", record.timestamp);
+  object.text_if_known("user", record.user).text_if_known("computer", record.computer).text_if_known("aid", record.aid);
+  object.open("os").text("os", record.system).text("architecture", record.architecture).close();
+  return object.open("checksum").value("version", 1).text("checksum", record.checksum).close().finish();
 }
 
 std::string format_record(const AuditRecord& record) {
+  const Job& job = record.job;
   const Audit& audit = record.audit;
-  Json object;
-  object["audit"] = kAuditVersion;
-  if (record.job.form == Form::wagstaff) object["form"] = "wagstaff";
-  object["exponent"] = record.job.exponent;
-  object["bitlo"] = record.job.bit_lo;
-  object["bithi"] = record.job.bit_hi;
-  if (record.job.k_range) object["krange"] = decimal_array({record.job.k_range->first, record.job.k_range->last});
-  object["endclass"] = audit.end_class;
+  ObjectWriter object;
+  object.value("audit", kAuditVersion);
+  if (job.form == Form::wagstaff) object.text("form", "wagstaff");
+  object.value("exponent", job.exponent).value("bitlo", job.bit_lo).value("bithi", job.bit_hi);
+  if (job.k_range) object.decimals("krange", std::vector{job.k_range->first, job.k_range->last});
+  object.value("endclass", audit.end_class);
   if (audit.taken_over != TakenOver{}) {
-    object["takenover"]["modulus"] = audit.taken_over.modulus;
-    object["takenover"]["endclass"] = audit.taken_over.end;
+    object.open("takenover").value("modulus", audit.taken_over.modulus).value("endclass", audit.taken_over.end).close();
   }
-  object["factors"] = decimal_array(record.factors);
-  if (!record.known_factors.empty()) object["knownfactors"] = decimal_array(record.known_factors);
-  object["kernel"] = record.kernel;
-  object["device"] = record.device;
-  object["timestamp"] = record.timestamp;
-  object["residue"] = residue_name(record.job.form);
-  object["witnessbits"] = audit.witness_bits;
-  object["witnesses"] = decimal_array(audit.witnesses);
-  return one_line(object);
+  object.decimals("factors", record.factors);
+  if (!record.known_factors.empty()) object.decimals("knownfactors", record.known_factors);
+  object.text("kernel", record.kernel).text("device", record.device).text("timestamp", record.timestamp);
+  object.text("residue", residue_name(job.form)).value("witnessbits", audit.witness_bits);
+  return object.decimals("witnesses", audit.witnesses).finish();
 }
 
 Record parse_record(std::string_view line) {
@@ -252,7 +308,8 @@ Record parse_record(std::string_view line) {
   if (!object.is_object()) throw InputError("the line is not a whole JSON object");
   if (object.contains("audit")) return read_audit_record(object);
   if (!object.contains("worktype")) throw InputError("the line is neither a result nor an audit record");
-  if (text_field(object, "worktype") != "TF") return OtherRecord{};
+  const std::string type = text_field(object, "worktype");
+  if (type != work_type(Form::mersenne) && type != work_type(Form::wagstaff)) return OtherRecord{};
   return read_result_record(object);
 }
 

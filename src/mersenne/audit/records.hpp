@@ -30,7 +30,8 @@ struct ResultRecord {
   std::string aid;
   std::string system;
   std::string architecture;
-  std::string checksum;  ///< Empty in the lines of old programs.
+  std::string checksum;                         ///< Empty in the lines of old programs.
+  std::vector<std::string> known_factors = {};  ///< Those of the work line: decimal, ascending, and of any size.
 
   bool operator==(const ResultRecord&) const = default;
 };
@@ -57,8 +58,9 @@ using Record = std::variant<OtherRecord, ResultRecord, AuditRecord>;
 std::string format_timestamp(std::int64_t unix_seconds);
 std::int64_t unix_seconds_now();
 
-/// With our own name, this machine's system, and the checksum.
-ResultRecord result_record_of(const Result& result, const std::string& timestamp);
+/// With our own name, this machine's system, and the checksum. Of the known factors it keeps those that are true.
+ResultRecord result_record_of(const Result& result, const std::string& timestamp,
+                              const std::vector<std::string>& known_factors = {});
 AuditRecord audit_record_of(const Result& result, const std::string& timestamp);
 
 /// What the record's checksum should be.

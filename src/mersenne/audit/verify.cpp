@@ -113,6 +113,9 @@ class FileCheck {
     for (const Uint128 factor : result.factors) {
       if (!is_divisor(result.job, factor)) add_problem(verification, fmt::format("{} is not a factor", factor));
     }
+    for (const std::string& known : result.known_factors) {
+      if (!is_divisor(result.job, known)) add_problem(verification, "the known factor " + excerpt(known) + " is false");
+    }
     return verification;
   }
 

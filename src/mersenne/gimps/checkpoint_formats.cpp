@@ -3,17 +3,21 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <map>
 
 #include "mersenne/gimps/sealed_text.hpp"
 #include "mersenne/numbers.hpp"
+#include "mersenne/search/wording.hpp"
 #include "runtime/text.hpp"
 
 namespace tercet::mersenne {
 namespace {
 
-constexpr std::string_view kStateHeading = "tercet-mersenne-state 1";
+std::string_view state_heading(Form form) {
+  return form == Form::wagstaff ? "tercet-wagstaff-state 1" : "tercet-mersenne-state 1";
+}
 
 Uint128 stored_number(std::string_view word, Uint128 most = ~Uint128{0}) {
   const auto value = parse_decimal(word);
@@ -29,11 +33,15 @@ std::uint64_t stored_milliseconds(std::string_view word) {
   return static_cast<std::uint64_t>(stored_number(word, Uint128{1} << 50));
 }
 
-Job stored_job(std::string_view exponent, std::string_view bit_lo, std::string_view bit_hi) {
+Job stored_job(std::string_view exponent, std::string_view bit_lo, std::string_view bit_hi, Form form) {
   const Job job{static_cast<std::uint64_t>(stored_number(exponent, ~std::uint64_t{0})),
                 static_cast<int>(stored_count(bit_lo, kMaxFactorBits)),
-                static_cast<int>(stored_count(bit_hi, kMaxFactorBits))};
-  if (!is_prime(job.exponent) || job.bit_lo >= job.bit_hi) throw InputError("it is not for a possible job");
+                static_cast<int>(stored_count(bit_hi, kMaxFactorBits)), std::nullopt, form};
+  try {
+    check_job(job);
+  } catch (const UsageError&) {
+    throw InputError("it is not for a possible job");
+  }
   return job;
 }
 
@@ -64,8 +72,8 @@ std::string_view checked_part(std::string_view line) {
 // The lines of a state file: a key, then words.
 class StateFields {
  public:
-  explicit StateFields(std::string_view text) {
-    for (const std::string_view line : unseal_text(kStateHeading, text)) {
+  StateFields(std::string_view text, Form form) {
+    for (const std::string_view line : unseal_text(state_heading(form), text)) {
       const std::vector<std::string_view> words = split_words(line);
       if (!words.empty()) fields_[words.front()] = {words.begin() + 1, words.end()};
     }
@@ -97,7 +105,7 @@ std::string format_class_checkpoint(const ClassCheckpoint& checkpoint) {
   const Job& job = checkpoint.job;
   const std::string factors = checkpoint.factors.empty() ? "0" : fmt::format("{}", fmt::join(checkpoint.factors, ","));
   const std::string body =
-      fmt::format("M{} {} {} {} {}: {} {} {} {}", job.exponent, job.bit_lo, job.bit_hi, checkpoint.class_count,
+      fmt::format("{} {} {} {} {}: {} {} {} {}", number_name(job), job.bit_lo, job.bit_hi, checkpoint.class_count,
                   checkpoint.version, checkpoint.last_class, checkpoint.factor_count, factors, checkpoint.milliseconds);
   return fmt::format("{} {:08X}", body, crc32_of(body));
 }
@@ -105,7 +113,8 @@ std::string format_class_checkpoint(const ClassCheckpoint& checkpoint) {
 ClassCheckpoint parse_class_checkpoint(std::string_view text) {
   constexpr std::uint32_t kMostFactors = 1000;
   std::string_view body = checked_part(trim(without_bom(text, "it")));
-  if (body.starts_with('M')) body.remove_prefix(1);
+  const Form form = body.starts_with('W') ? Form::wagstaff : Form::mersenne;
+  if (body.starts_with(letter_of(form))) body.remove_prefix(1);
   const std::vector<std::string_view> halves = split(body, ':');
   const std::vector<std::string_view> head = split_words(halves.front());  // p, bit_lo, bit_hi, classes, version
   const std::vector<std::string_view> tail = split_words(halves.back());   // class, count, then factors and time
@@ -114,7 +123,7 @@ ClassCheckpoint parse_class_checkpoint(std::string_view text) {
   }
 
   ClassCheckpoint checkpoint;
-  checkpoint.job = stored_job(head[0], head[1], head[2]);
+  checkpoint.job = stored_job(head[0], head[1], head[2], form);
   checkpoint.class_count = stored_class_count(head[3]);
   checkpoint.version = fmt::format("{}", fmt::join(head.begin() + 4, head.end(), " "));
   checkpoint.last_class = stored_count(tail[0], checkpoint.class_count - 1);
@@ -131,7 +140,7 @@ ClassCheckpoint parse_class_checkpoint(std::string_view text) {
 }
 
 std::optional<ClassCheckpoint> class_checkpoint_of(const SearchState& state) {
-  const std::vector<std::uint32_t> classes = kept_classes(state.job.exponent);
+  const std::vector<std::uint32_t> classes = kept_classes(state.job.exponent, state.job.form);
   const auto unfinished = std::ranges::find_if(classes, [&](std::uint32_t number) {
     return number >= state.next.class_number && !state.taken_over.contains(number);
   });
@@ -145,6 +154,7 @@ std::optional<ClassCheckpoint> class_checkpoint_of(const SearchState& state) {
 }
 
 std::string format_state(const SearchState& state) {
+  assert(!state.job.k_range);
   std::string body = fmt::format("job {} {} {}\n", state.job.exponent, state.job.bit_lo, state.job.bit_hi);
   body += fmt::format("next {} {}\n", state.next.class_number, state.next.row);
   body += fmt::format("taken-over {} {}\n", state.taken_over.modulus, state.taken_over.end);
@@ -153,14 +163,16 @@ std::string format_state(const SearchState& state) {
   body += fmt::format("factors {}\n", fmt::join(state.factors, " "));
   body += fmt::format("witness-bits {}\n", state.witness_bits);
   body += fmt::format("witnesses {}\n", fmt::join(state.witnesses, " "));
-  return seal_text(kStateHeading, body);
+  return seal_text(state_heading(state.job.form), body);
 }
 
 SearchState parse_state(std::string_view text) {
-  const StateFields fields(text);
+  const bool is_wagstaff = without_bom(text, "it").starts_with(state_heading(Form::wagstaff));
+  const Form form = is_wagstaff ? Form::wagstaff : Form::mersenne;
+  const StateFields fields(text, form);
   SearchState state;
   const auto& job = fields.words("job", 3);
-  state.job = stored_job(job[0], job[1], job[2]);
+  state.job = stored_job(job[0], job[1], job[2], form);
   const KRange range = k_range_of(state.job);
 
   const auto& next = fields.words("next", 2);
@@ -181,6 +193,24 @@ SearchState parse_state(std::string_view text) {
   for (const std::string_view word : fields.words("witnesses", 0))
     state.witnesses.insert(stored_number(word, range.last));
   return state;
+}
+
+std::string format_sweep_position(const SweepPosition& position) {
+  const Sweep& sweep = position.sweep;
+  assert(!sweep.k_range);
+  return fmt::format("{} {} {} {} {} {}", letter_of(sweep.form), sweep.first_exponent, sweep.last_exponent,
+                     sweep.bit_lo, sweep.bit_hi, position.done);
+}
+
+SweepPosition parse_sweep_position(std::string_view line) {
+  const std::vector<std::string_view> words = split_words(line);
+  if (words.size() != 6 || (words[0] != "M" && words[0] != "W")) throw InputError("its layout is unknown");
+  const auto exponent = [&](std::size_t index) {
+    return static_cast<std::uint64_t>(stored_number(words[index], ~std::uint64_t{0}));
+  };
+  const auto bits = [&](std::size_t index) { return static_cast<int>(stored_count(words[index], kMaxFactorBits)); };
+  const Form form = words[0] == "W" ? Form::wagstaff : Form::mersenne;
+  return {{exponent(1), exponent(2), bits(3), bits(4), std::nullopt, form}, exponent(5)};
 }
 
 }  // namespace tercet::mersenne

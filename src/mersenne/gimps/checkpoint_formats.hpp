@@ -1,4 +1,5 @@
-// The two files of a checkpoint: the one line that mfaktc, mfakto and AutoPrimeNet know, and Tercet's full state.
+// The two files of a checkpoint: the one line that mfaktc, mfakto and AutoPrimeNet know, and Tercet's full state. And
+// the line that says how far a sweep has come.
 #pragma once
 
 #include <cstdint>
@@ -40,5 +41,16 @@ std::string format_state(const SearchState& state);
 
 /// Throws InputError, with the reason, if the text is damaged or holds a false factor.
 SearchState parse_state(std::string_view text);
+
+struct SweepPosition {
+  Sweep sweep;             ///< It has no k_range.
+  std::uint64_t done = 0;  ///< The exponents up to this one have been reported.
+
+  bool operator==(const SweepPosition&) const = default;
+};
+
+std::string format_sweep_position(const SweepPosition& position);
+/// Throws InputError, with the reason.
+SweepPosition parse_sweep_position(std::string_view line);
 
 }  // namespace tercet::mersenne

@@ -6,16 +6,24 @@
 #include <utility>
 
 #include "mersenne/gimps/sealed_text.hpp"
+#include "mersenne/search/wording.hpp"
 #include "runtime/files.hpp"
 
 namespace tercet::mersenne {
 namespace {
 
 constexpr std::string_view kStateSuffix = ".tercet";
+constexpr std::string_view kSweepSuffix = ".sweep";
+constexpr std::string_view kSweepHeading = "tercet-mersenne-sweep 1";
 constexpr std::uint64_t kMaxCheckpointBytes = 4 << 20;
 
 std::string state_name(const Job& stage) {
-  return fmt::format("M{}_{}-{}{}", stage.exponent, stage.bit_lo, stage.bit_hi, kStateSuffix);
+  return fmt::format("{}_{}-{}{}", number_name(stage), stage.bit_lo, stage.bit_hi, kStateSuffix);
+}
+
+std::string sweep_name(const Sweep& sweep) {
+  return fmt::format("{}{}-{}_{}-{}{}", letter_of(sweep.form), sweep.first_exponent, sweep.last_exponent, sweep.bit_lo,
+                     sweep.bit_hi, kSweepSuffix);
 }
 
 // Zero if its classes must be searched again, to find the factors that it counts but does not store.
@@ -27,8 +35,10 @@ double usable_share(const ClassCheckpoint& checkpoint) {
 }  // namespace
 
 bool is_checkpoint_name(std::string_view name) {
-  return name.starts_with('M') && name.find('/') == std::string_view::npos &&
-         (name.ends_with(".ckp") || name.ends_with(".ckp.bu") || name.ends_with(kStateSuffix));
+  const bool names_number = name.find_first_of("MW") == 0 && name.find_first_of("0123456789") == 1;
+  return names_number && name.find('/') == std::string_view::npos &&
+         (name.ends_with(".ckp") || name.ends_with(".ckp.bu") || name.ends_with(kStateSuffix) ||
+          name.ends_with(kSweepSuffix));
 }
 
 std::set<std::string> list_checkpoints(const std::filesystem::path& folder) {
@@ -39,13 +49,36 @@ std::set<std::string> list_checkpoints(const std::filesystem::path& folder) {
   return names;
 }
 
+std::uint64_t load_sweep_position(const std::filesystem::path& folder, const Sweep& sweep, const Execution& execution) {
+  const std::filesystem::path file = folder / sweep_name(sweep);
+  const std::optional<std::string> text = read_file_if_present(file, kMaxCheckpointBytes);
+  if (!text) return 0;
+  try {
+    const std::vector<std::string_view> lines = unseal_text(kSweepHeading, *text);
+    const SweepPosition position = parse_sweep_position(lines.size() == 1 ? lines.front() : "");
+    if (position.sweep != sweep) throw InputError("it is for another sweep");
+    execution.say(Severity::notice,
+                  position.done < sweep.last_exponent
+                      ? fmt::format("carrying on after the exponent {}", position.done)
+                      : fmt::format("this sweep is finished; to run it again, delete {}", file.string()));
+    return position.done;
+  } catch (const InputError& damage) {
+    set_aside(file, damage.what(), execution);
+    return 0;
+  }
+}
+
+void save_sweep_position(const std::filesystem::path& folder, const SweepPosition& position) {
+  replace_file(folder / sweep_name(position.sweep), seal_text(kSweepHeading, format_sweep_position(position) + "\n"));
+}
+
 StageCheckpoint::StageCheckpoint(std::filesystem::path folder, const Job& line, const Execution& execution)
     : folder_(std::move(folder)), line_(line), execution_(execution) {}
 
 std::vector<std::string> StageCheckpoint::names_to_try(const std::set<std::string>& listed) const {
   std::vector<std::string> names;
   for (const std::string& prefix :
-       {fmt::format("M{}_{}-", line_.exponent, line_.bit_lo), fmt::format("M{}.ckp", line_.exponent)}) {
+       {fmt::format("{}_{}-", number_name(line_), line_.bit_lo), number_name(line_) + ".ckp"}) {
     for (auto name = listed.lower_bound(prefix); name != listed.end() && name->starts_with(prefix); ++name) {
       if (std::filesystem::exists(folder_ / *name)) names.push_back(*name);
     }
@@ -56,8 +89,8 @@ std::vector<std::string> StageCheckpoint::names_to_try(const std::set<std::strin
 std::optional<SearchState> StageCheckpoint::load(const std::set<std::string>& listed, int least_bit_hi,
                                                  std::optional<int> witnesses) {
   const auto fits = [&](const Job& stage) {
-    return stage.exponent == line_.exponent && stage.bit_lo == line_.bit_lo && stage.bit_hi >= least_bit_hi &&
-           stage.bit_hi <= line_.bit_hi;
+    return stage.form == line_.form && stage.exponent == line_.exponent && stage.bit_lo == line_.bit_lo &&
+           stage.bit_hi >= least_bit_hi && stage.bit_hi <= line_.bit_hi;
   };
   std::optional<SearchState> state;
   std::vector<std::pair<std::string, ClassCheckpoint>> others;
@@ -78,7 +111,7 @@ std::optional<SearchState> StageCheckpoint::load(const std::set<std::string>& li
   }
 
   if (state) {
-    execution_.say(Severity::notice, fmt::format("M{}: carrying on at class {} from the checkpoint", line_.exponent,
+    execution_.say(Severity::notice, fmt::format("{}: carrying on at class {} from the checkpoint", number_name(line_),
                                                  state->next.class_number));
   } else if (!others.empty()) {
     const auto furthest =
@@ -103,16 +136,16 @@ std::optional<SearchState> StageCheckpoint::load(const std::set<std::string>& li
 SearchState StageCheckpoint::take_over(const ClassCheckpoint& checkpoint, std::optional<int> witnesses) const {
   SearchState state = start_state(checkpoint.job, witnesses);
   if (usable_share(checkpoint) == 0) {
-    execution_.say(Severity::notice, fmt::format("M{}: the checkpoint counts a factor that it does not store, so its "
+    execution_.say(Severity::notice, fmt::format("{}: the checkpoint counts a factor that it does not store, so its "
                                                  "classes are searched again",
-                                                 line_.exponent));
+                                                 number_name(line_)));
     return state;
   }
   state.taken_over = {checkpoint.class_count, checkpoint.last_class + 1};
   state.seconds = static_cast<double>(checkpoint.milliseconds) / 1000;
   execution_.say(Severity::notice,
-                 fmt::format("M{}: taking over the classes up to {} of {} from a checkpoint; they are not audited",
-                             line_.exponent, checkpoint.last_class, checkpoint.class_count));
+                 fmt::format("{}: taking over the classes up to {} of {} from a checkpoint; they are not audited",
+                             number_name(line_), checkpoint.last_class, checkpoint.class_count));
   return state;
 }
 
@@ -121,7 +154,8 @@ void StageCheckpoint::save(const SearchState& state) {
   replace_file(folder_ / state_name(state.job), format_state(state));
   if (const auto checkpoint = class_checkpoint_of(state)) {
     // AutoPrimeNet looks for the bit levels of the work line in the name, and for those of the stage in the content.
-    const std::string name = fmt::format("M{}_{}-{}_{}.ckp", line_.exponent, line_.bit_lo, line_.bit_hi, kClassCount);
+    const std::string name =
+        fmt::format("{}_{}-{}_{}.ckp", number_name(line_), line_.bit_lo, line_.bit_hi, kClassCount);
     replace_file(folder_ / name, format_class_checkpoint(*checkpoint));
     written.insert(name);
   }

@@ -17,6 +17,10 @@ bool is_checkpoint_name(std::string_view name);
 /// The names of the checkpoint files in a folder.
 std::set<std::string> list_checkpoints(const std::filesystem::path& folder);
 
+/// The exponent up to which an earlier run has reported this sweep, or 0. A damaged file is set aside.
+std::uint64_t load_sweep_position(const std::filesystem::path& folder, const Sweep& sweep, const Execution& execution);
+void save_sweep_position(const std::filesystem::path& folder, const SweepPosition& position);
+
 /// The files of one stage of a work line.
 class StageCheckpoint {
  public:

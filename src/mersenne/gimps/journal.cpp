@@ -4,14 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <fstream>
-#include <iterator>
 
-#include "mersenne/audit/records.hpp"
 #include "mersenne/gimps/checkpoints.hpp"
 #include "mersenne/gimps/sealed_text.hpp"
-#include "runtime/files.hpp"
 #include "runtime/text.hpp"
 
 namespace tercet::mersenne {
@@ -38,6 +33,10 @@ bool read_journal_line(std::string_view line, Journal& journal) {
     journal.spent_checkpoints.emplace(line);
     return is_checkpoint_name(line);
   }
+  if (verb == "sweep") {
+    journal.sweep = parse_sweep_position(line);
+    return true;
+  }
   if (verb == "done") {
     const auto bits = parse_number<int>(take_word(line));
     const auto assignment = parse_work_line(line);
@@ -57,12 +56,6 @@ bool read_journal_line(std::string_view line, Journal& journal) {
   return verb == "offset" && offset;
 }
 
-std::string read_from(const std::filesystem::path& file, std::uint64_t offset) {
-  std::ifstream stream(file, std::ios::binary);
-  if (!stream.seekg(static_cast<std::streamoff>(offset))) throw_file_error(file, errno);
-  return {std::istreambuf_iterator<char>(stream), {}};
-}
-
 }  // namespace
 
 std::string format_journal(const Journal& journal) {
@@ -75,6 +68,7 @@ std::string format_journal(const Journal& journal) {
   for (const std::string& name : journal.spent_checkpoints) body += fmt::format("remove {}\n", name);
   for (const WorkEdit& edit : journal.edits)
     body += fmt::format("done {} {}\n", edit.done_bits, edit.assignment.to_line());
+  if (journal.sweep) body += fmt::format("sweep {}\n", format_sweep_position(*journal.sweep));
   return seal_text(kJournalHeading, body);
 }
 
@@ -84,46 +78,6 @@ Journal parse_journal(std::string_view text) {
     if (!read_journal_line(line, journal)) throw InputError("its line " + excerpt(line) + " is not understood");
   }
   return journal;
-}
-
-std::uint64_t size_of_file(const std::filesystem::path& file) {
-  std::error_code error;
-  const std::uint64_t size = std::filesystem::file_size(file, error);
-  return error ? 0 : size;
-}
-
-void append_once(const std::filesystem::path& file, const Appendix& appendix) {
-  if (appendix.lines.empty()) return;
-  const std::uint64_t size = size_of_file(file);
-  const std::uint64_t offset = size < appendix.offset ? 0 : appendix.offset;  // a shorter file has been replaced
-  // With the byte before the offset, which tells whether a line ends there.
-  const std::string tail = size == 0 ? "" : read_from(file, std::max<std::uint64_t>(offset, 1) - 1);
-  std::string_view unread = std::string_view(tail).substr(offset == 0 ? 0 : 1);
-
-  std::string_view missing = appendix.lines;
-  while (!missing.empty()) {
-    const std::string_view line = missing.substr(0, missing.find('\n') + 1);
-    const std::size_t found = unread.find(line);
-    if (found == std::string_view::npos) break;
-    unread.remove_prefix(found + line.size());
-    missing.remove_prefix(line.size());
-  }
-  const std::string_view unfinished = unread.substr(unread.rfind('\n') + 1);
-  if (!unfinished.empty() && missing.starts_with(unfinished)) {
-    append_file(file, missing.substr(unfinished.size()));
-  } else {
-    // Even with nothing missing, this syncs what a killed process wrote.
-    const bool ends_line = tail.empty() || tail.ends_with('\n') || missing.empty();
-    append_file(file, (ends_line ? "" : "\n") + std::string(missing));
-  }
-}
-
-void append_lines(const std::filesystem::path& file, const std::string& lines) {
-  append_once(file, {size_of_file(file), lines});
-}
-
-void append_audit_record(const std::filesystem::path& file, const Result& result) {
-  append_lines(file, format_record(audit_record_of(result, format_timestamp(unix_seconds_now()))) + "\n");
 }
 
 }  // namespace tercet::mersenne

@@ -3,14 +3,16 @@
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
+#include "mersenne/search/wording.hpp"
+
 namespace tercet::mersenne {
 namespace {
 
 std::string legacy_summary(const ResultRecord& record) {
   const Job& job = record.job;
   const std::size_t count = record.factors.size();
-  if (count == 0) return fmt::format("no factor for M{} from 2^{} to 2^{}", job.exponent, job.bit_lo, job.bit_hi);
-  return fmt::format("found {} factor{} for M{} from 2^{:2} to 2^{:2}{}", count, count == 1 ? "" : "s", job.exponent,
+  if (count == 0) return fmt::format("no factor for {} from 2^{} to 2^{}", number_name(job), job.bit_lo, job.bit_hi);
+  return fmt::format("found {} factor{} for {} from 2^{:2} to 2^{:2}{}", count, count == 1 ? "" : "s", number_name(job),
                      job.bit_lo, job.bit_hi, record.range_complete ? "" : " (partially tested)");
 }
 
@@ -34,7 +36,7 @@ std::string LegacyResults::format(const ResultRecord& record, std::int64_t unix_
   const Job& job = record.job;
   const std::string program = fmt::format("{} {} {} {}", record.program, record.version, record.kernel, record.details);
   for (const Uint128 factor : record.factors) {
-    text += fmt::format("{}M{} has a factor: {} [TF:{}:{}{}:{}]\n", prefix, job.exponent, factor, job.bit_lo,
+    text += fmt::format("{}{} has a factor: {} [TF:{}:{}{}:{}]\n", prefix, number_name(job), factor, job.bit_lo,
                         job.bit_hi, record.range_complete ? "" : "*", program);
   }
   return text + fmt::format("{}{} [{}]\n", prefix, legacy_summary(record), program);

@@ -5,13 +5,19 @@
 #include <utility>
 
 #include "mersenne/audit/records.hpp"
-#include "mersenne/gimps/journal.hpp"
+#include "mersenne/line_files.hpp"
 #include "mersenne/search/wording.hpp"
 
 namespace tercet::mersenne {
 
 void WorkLog::add(std::string_view line) {
   if (!file_.empty()) lines_ += fmt::format("{} {}: {}\n", format_timestamp(unix_seconds_now()), kProgramName, line);
+}
+
+void WorkLog::add(const Result& result) {
+  if (file_.empty()) return;
+  for (const Uint128 factor : result.factors) add(describe_factor(result.job, factor));
+  add(describe_result(result));
 }
 
 void WorkLog::add(const Status& status) {

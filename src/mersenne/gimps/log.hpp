@@ -17,6 +17,7 @@ class WorkLog {
   WorkLog(std::filesystem::path file, const Execution& execution) : file_(std::move(file)), execution_(execution) {}
 
   void add(std::string_view line);
+  void add(const Result& result);
   /// At most one a minute is kept.
   void add(const Status& status);
   void flush();

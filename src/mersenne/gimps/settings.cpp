@@ -24,12 +24,21 @@ std::string_view bare_value(std::string_view value) {
   return is_quoted ? value.substr(1, value.size() - 2) : value;
 }
 
+// A lone CR ends a line too.
+std::string with_line_feeds(std::string_view text) {
+  std::string fed(text);
+  for (std::size_t index = 0; index < fed.size(); ++index) {
+    if (fed[index] == '\r' && fed[index + 1] != '\n') fed[index] = '\n';
+  }
+  return fed;
+}
+
 class IniFile {
  public:
   IniFile(std::string_view text, std::string_view name, const Execution& execution)
-      : name_(name), execution_(execution) {
+      : text_(with_line_feeds(without_bom(text, name))), name_(name), execution_(execution) {
     std::size_t number = 0;
-    for (const std::string_view line : split_lines(without_bom(text, name))) {
+    for (const std::string_view line : split_lines(text_)) {
       ++number;
       const std::size_t equals = line.find('=');
       if (equals == std::string_view::npos) continue;
@@ -89,6 +98,7 @@ class IniFile {
                                                   excerpt(entry.value), reason));
   }
 
+  std::string text_;
   std::string_view name_;
   const Execution& execution_;
   std::map<std::string, Entry> entries_;
@@ -103,7 +113,7 @@ Settings parse_settings(std::string_view text, std::string_view name, const Exec
   if (name.ends_with("mfakto.ini")) settings.log_file = "mfakto.log";
   ini.read_name("V5UserID", settings.user);
   ini.read_name("ComputerID", settings.computer);
-  settings.stages = Stages::long_levels;
+  settings.stages = true;
   ini.read_number("Stages", 1, settings.stages);
   ini.read_number("StopAfterFactor", 2, settings.stop_after_factor);
   ini.read_number("Checkpoints", 4620, settings.checkpoints);  // mfakto reads a number of classes here
@@ -121,8 +131,10 @@ Settings parse_settings(std::string_view text, std::string_view name, const Exec
   return settings;
 }
 
-Settings read_settings(const std::filesystem::path& folder, const Execution& execution) {
+Settings read_settings(const std::filesystem::path& folder, const std::filesystem::path& ini_file,
+                       const Execution& execution) {
   constexpr std::uint64_t kMaxIniBytes = 1 << 20;
+  if (!ini_file.empty()) return parse_settings(read_file(ini_file, kMaxIniBytes), ini_file.string(), execution);
   for (const char* name : {"mfaktc.ini", "mfakto.ini"}) {
     const std::filesystem::path path = folder / name;
     if (const auto text = read_file_if_present(path, kMaxIniBytes))

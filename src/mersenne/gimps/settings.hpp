@@ -10,11 +10,8 @@
 
 namespace tercet::mersenne {
 
-enum class Stages : std::uint8_t {
-  off,
-  every_level,
-  long_levels,  ///< Short levels stay together. What mfaktc does when its ini file lacks the key.
-};
+/// Not results.json.txt, from which AutoPrimeNet would send them as Mersenne results.
+inline constexpr std::string_view kWagstaffResultsFileName = "wagstaff.json.txt";
 
 enum class StopAfterFactor : std::uint8_t { never, after_stage, after_class };
 
@@ -22,7 +19,7 @@ enum class StopAfterFactor : std::uint8_t { never, after_stage, after_class };
 struct Settings {
   std::string user;
   std::string computer;
-  Stages stages = Stages::off;
+  bool stages = false;  ///< On if the ini file lacks the key, as in mfaktc.
   StopAfterFactor stop_after_factor = StopAfterFactor::after_stage;
   bool checkpoints = true;
   int checkpoint_seconds = 30;
@@ -43,7 +40,8 @@ struct Settings {
 /// The first line with a key counts. A value that cannot be used draws a warning, and leaves the default.
 Settings parse_settings(std::string_view text, std::string_view name, const Execution& execution);
 
-/// From the folder's mfaktc.ini, else its mfakto.ini, else the defaults.
-Settings read_settings(const std::filesystem::path& folder, const Execution& execution);
+/// From `ini_file` if one is given, else the folder's mfaktc.ini, else its mfakto.ini, else the defaults.
+Settings read_settings(const std::filesystem::path& folder, const std::filesystem::path& ini_file,
+                       const Execution& execution);
 
 }  // namespace tercet::mersenne

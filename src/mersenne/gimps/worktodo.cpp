@@ -3,47 +3,42 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <list>
+#include <bit>
+#include <iterator>
+#include <map>
+#include <tuple>
 
 #include "mersenne/numbers.hpp"
+#include "mersenne/search/wording.hpp"
 #include "runtime/text.hpp"
 
 namespace tercet::mersenne {
 namespace {
 
-constexpr std::size_t kAidDigits = 32;
+bool is_digit(char character) { return character >= '0' && character <= '9'; }
+bool is_line_end(char character) { return character == '\n' || character == '\r'; }
 
-struct RawLine {
-  std::string_view text;
-  std::string_view ending;  // LF, CRLF, CR, or nothing
-};
-
-std::vector<RawLine> raw_lines(std::string_view text) {
-  std::vector<RawLine> lines;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    const std::string_view rest = text.substr(end);
-    lines.push_back({text.substr(0, end), rest.substr(0, rest.starts_with("\r\n") ? 2 : 1)});
-    text.remove_prefix(end + lines.back().ending.size());
-  }
-  return lines;
+bool is_aid(std::string_view id) {
+  return id.size() == 32 && id.find_first_not_of("0123456789ABCDEFabcdef") == std::string_view::npos;
 }
 
-bool is_digits(std::string_view text) {
-  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
-}
-
-std::optional<std::string> as_assignment_id(std::string_view field) {
+std::string normal_id(std::string_view field) {
   std::string id(field);
+  if (!is_aid(id) && !equal_ignoring_case(id, "N/A")) return id;
   for (char& letter : id) letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
-  const bool is_aid = id.size() == kAidDigits && id.find_first_not_of("0123456789ABCDEF") == std::string::npos;
-  return is_aid || id == "N/A" || id == "0" ? std::optional(id) : std::nullopt;
+  return id;
 }
 
-std::uint64_t parse_exponent_field(std::string_view field) {
-  if (field.starts_with('M') || field.starts_with('m')) field.remove_prefix(1);
+std::uint64_t parse_exponent_field(std::string_view field, Form form) {
+  const Form other = form == Form::wagstaff ? Form::mersenne : Form::wagstaff;
+  const auto begins_as = [&](Form named) {
+    return field.size() > 1 && (field[0] & ~0x20) == letter_of(named) && is_digit(field[1]);
+  };
+  if (begins_as(other)) throw InputError(excerpt(field) + " is a number of the other form; see --form");
+  if (begins_as(form)) field.remove_prefix(1);
   if (const auto exponent = parse_number<std::uint64_t>(field)) return *exponent;
-  throw InputError("the exponent " + excerpt(field) + (is_digits(field) ? " is not below 2^64" : " is not a number"));
+  throw InputError("the exponent " + excerpt(field) +
+                   (is_long_decimal(field) ? " is not below 2^64" : " is not a number"));
 }
 
 int parse_bits_field(std::string_view field) {
@@ -51,9 +46,24 @@ int parse_bits_field(std::string_view field) {
   throw InputError(fmt::format("the bit level {} is not a number from 0 to {}", excerpt(field), kMaxFactorBits));
 }
 
+// Words may follow the last field, after a blank. A digit or a quote there is more likely a slip, and is not let pass.
+std::string_view without_remark(std::string_view fields) {
+  int commas = 0;
+  bool is_quoted = false;
+  for (std::size_t index = 0; index + 1 < fields.size(); ++index) {
+    const char character = fields[index];
+    commas += character == ',' ? 1 : 0;
+    is_quoted = is_quoted != (character == '"');
+    if (commas < 2 || is_quoted || (!is_digit(character) && character != '"')) continue;
+    if (fields[index + 1] != ' ' && fields[index + 1] != '\t') continue;
+    const std::string_view rest = trim(fields.substr(index + 1));
+    if (!rest.empty() && !is_digit(rest[0]) && rest[0] != ',' && rest[0] != '"') return fields.substr(0, index + 1);
+  }
+  return fields;
+}
+
 // Cuts `,"f1,f2"` off the end of the fields.
 std::vector<std::string> take_known_factors(std::string_view& fields) {
-  constexpr std::size_t kMostDigits = 10000;
   const std::size_t quote = fields.find('"');
   if (quote == std::string_view::npos) return {};
   const std::string_view before = trim(fields.substr(0, quote));
@@ -68,26 +78,73 @@ std::vector<std::string> take_known_factors(std::string_view& fields) {
   std::vector<std::string> factors;
   for (const std::string_view part : split(list, ',')) {
     const std::string_view factor = trim(part);
-    if (!is_digits(factor) || factor.size() > kMostDigits) {
+    if (!is_long_decimal(factor)) {
       throw InputError(
-          fmt::format("the known factor {} is not a number of at most {} digits", excerpt(factor), kMostDigits));
+          fmt::format("the known factor {} is not a number of at most {} digits", excerpt(factor), kMaxDecimalDigits));
     }
     factors.emplace_back(factor);
   }
   return factors;
 }
 
-std::optional<Assignment> usable_assignment(std::string_view line) {
-  try {
-    return parse_work_line(line);
-  } catch (const InputError&) {
+// All but the check of the job.
+std::optional<Assignment> read_work_line(std::string_view line, Form form) {
+  // A byte-order mark counts as part of its line: joined files have them in the middle, and it leaves with the line.
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  while (line.starts_with(kMark)) line.remove_prefix(kMark.size());
+  const std::string_view keyword = trim(line.substr(0, line.find('=')));
+  Assignment assignment;
+  assignment.is_double_mersenne = equal_ignoring_case(keyword, "MMFactor");
+  if (line.find('=') == std::string_view::npos ||
+      !(assignment.is_double_mersenne || equal_ignoring_case(keyword, "Factor"))) {
     return std::nullopt;
+  }
+
+  line = line.substr(0, std::min({line.find("//"), line.find("\\\\"), line.find('#'), line.find(';')}));
+  std::string_view value = without_remark(trim(line.substr(line.find('=') + 1)));
+  assignment.known_factors = take_known_factors(value);
+  std::vector<std::string_view> fields = split(value, ',');
+  for (std::string_view& field : fields) field = trim(field);
+  if (fields.size() == 4) {
+    assignment.id = normal_id(fields.front());
+    fields.erase(fields.begin());
+  }
+  if (fields.size() != 3) throw InputError("expected Factor=[ID,]EXPONENT,BIT_LO,BIT_HI");
+  if (form == Form::wagstaff && (assignment.is_double_mersenne || is_aid(assignment.id))) {
+    throw InputError("it is a GIMPS assignment, and this run is for Wagstaff numbers");
+  }
+  Job& job = assignment.job;
+  job = {parse_exponent_field(fields[0], form), parse_bits_field(fields[1]), parse_bits_field(fields[2]), std::nullopt,
+         form};
+  if (assignment.is_double_mersenne) {
+    if (job.exponent >= 64) throw InputError(fmt::format("the exponent 2^{} - 1 is not below 2^64", job.exponent));
+    job.exponent = (std::uint64_t{1} << job.exponent) - 1;
+  }
+  return assignment;
+}
+
+// Calls visit(line, assignment, edit's index) for each edit that has a line, from the top. A line that is done in
+// stages comes once for each, with the bit level that it has by then.
+template <class Visit>
+void for_each_edited_line(std::string_view text, const std::vector<WorkEdit>& edits, Form form, const Visit& visit) {
+  const auto key_of = [](const Job& job) { return std::tuple(job.exponent, job.bit_lo, job.bit_hi); };
+  std::multimap<std::tuple<std::uint64_t, int, int>, std::size_t> open;
+  for (std::size_t index = 0; index < edits.size(); ++index) open.emplace(key_of(edits[index].assignment.job), index);
+  for (std::optional<std::string_view> line; !open.empty() && (line = take_work_line(text));) {
+    std::optional<Assignment> assignment = skim_work_line(*line, form);
+    while (assignment) {
+      const auto edit = open.lower_bound(key_of(assignment->job));
+      if (edit == open.end() || edit->first != key_of(assignment->job)) break;
+      visit(*line, *assignment, edit->second);
+      assignment->job.bit_lo = edits[edit->second].done_bits;
+      open.erase(edit);
+    }
   }
 }
 
 }  // namespace
 
-std::string Assignment::aid() const { return id.size() == kAidDigits ? id : ""; }
+std::string Assignment::aid() const { return is_aid(id) ? id : ""; }
 
 bool Assignment::knows(Uint128 factor) const {
   return std::ranges::any_of(known_factors,
@@ -95,97 +152,77 @@ bool Assignment::knows(Uint128 factor) const {
 }
 
 std::string Assignment::to_line() const {
-  std::string line =
-      fmt::format("Factor={}{}{},{},{}", id, id.empty() ? "" : ",", job.exponent, job.bit_lo, job.bit_hi);
+  const std::uint64_t number = is_double_mersenne ? std::bit_width(job.exponent) : job.exponent;
+  std::string line = fmt::format("{}Factor={}{}{},{},{}", is_double_mersenne ? "MM" : "", id, id.empty() ? "" : ",",
+                                 number, job.bit_lo, job.bit_hi);
   if (!known_factors.empty()) line += fmt::format(",\"{}\"", fmt::join(known_factors, ","));
   return line;
 }
 
-std::optional<Assignment> parse_work_line(std::string_view line) {
-  // A byte-order mark counts as part of its line: joined files have them in the middle, and it leaves with the line.
-  constexpr std::string_view kMark = "\xEF\xBB\xBF";
-  while (line.starts_with(kMark)) line.remove_prefix(kMark.size());
-  line = line.substr(0, std::min({line.find("//"), line.find("\\\\"), line.find_first_of("#;")}));
-  const std::size_t equals = line.find('=');
-  if (equals == std::string_view::npos || !equal_ignoring_case(trim(line.substr(0, equals)), "Factor")) {
-    return std::nullopt;
-  }
-
-  Assignment assignment;
-  std::string_view value = trim(line.substr(equals + 1));
-  assignment.known_factors = take_known_factors(value);
-  std::vector<std::string_view> fields = split(value, ',');
-  for (std::string_view& field : fields) field = trim(field);
-  if (fields.size() == 4) {
-    const auto id = as_assignment_id(fields.front());
-    if (!id)
-      throw InputError("the first of four fields, " + excerpt(fields.front()) + ", is not 32 hex digits, N/A or 0");
-    assignment.id = *id;
-    fields.erase(fields.begin());
-  }
-  if (fields.size() != 3) throw InputError("expected Factor=[ID,]EXPONENT,BIT_LO,BIT_HI");
-  assignment.job = {parse_exponent_field(fields[0]), parse_bits_field(fields[1]), parse_bits_field(fields[2])};
+std::optional<Assignment> parse_work_line(std::string_view line, Form form) {
+  std::optional<Assignment> assignment = read_work_line(line, form);
   try {
-    check_job(assignment.job);
+    if (assignment) check_job(assignment->job);
   } catch (const UsageError& error) {
     throw InputError(error.what());
   }
   return assignment;
 }
 
-WorkList parse_work_file(std::string_view text, std::string_view name) {
-  WorkList list;
-  std::size_t number = 0;
-  for (const RawLine& line : raw_lines(without_bom(text, name))) {
-    ++number;
-    try {
-      if (auto assignment = parse_work_line(line.text)) list.assignments.push_back(std::move(*assignment));
-    } catch (const InputError& error) {
-      list.unusable.push_back({number, std::string(line.text), error.what()});
-    }
+std::optional<Assignment> skim_work_line(std::string_view line, Form form) {
+  try {
+    return read_work_line(line, form);
+  } catch (const InputError&) {
+    return std::nullopt;
   }
-  return list;
 }
 
-std::string edit_work_file(std::string_view text, const std::vector<WorkEdit>& edits) {
-  std::vector<RawLine> lines = raw_lines(text);
-  struct OpenLine {
-    RawLine* line;
-    Assignment assignment;
-  };
-  // Work runs from the top, so lines are parsed only as far down as the edits reach.
-  std::list<OpenLine> open;
-  std::list<std::string> rewritten;
-  auto unread = lines.begin();
-  for (const WorkEdit& edit : edits) {
-    auto found = std::ranges::find(open, edit.assignment, &OpenLine::assignment);
-    for (; found == open.end() && unread != lines.end(); ++unread) {
-      const auto assignment = usable_assignment(unread->text);
-      if (assignment) open.push_back({&*unread, *assignment});
-      if (assignment == edit.assignment) found = std::prev(open.end());
-    }
-    if (found == open.end()) continue;
-    if (edit.done_bits < found->assignment.job.bit_hi) {
-      found->assignment.job.bit_lo = edit.done_bits;
-      found->line->text = rewritten.emplace_back(found->assignment.to_line());
+std::optional<std::string_view> take_work_line(std::string_view& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string_view::npos) return std::nullopt;
+  const char* const middle = text.data() + equals;
+  const std::string_view line(std::find_if(std::reverse_iterator(middle), text.rend(), is_line_end).base(),
+                              std::find_if(middle, text.end(), is_line_end));
+  text = {line.end(), text.end()};
+  return line;
+}
+
+std::vector<std::optional<Assignment>> edited_lines(std::string_view text, const std::vector<WorkEdit>& edits,
+                                                    Form form) {
+  std::vector<std::optional<Assignment>> lines(edits.size());
+  for_each_edited_line(
+      text, edits, form,
+      [&](std::string_view /*line*/, const Assignment& assignment, std::size_t index) { lines[index] = assignment; });
+  return lines;
+}
+
+std::string edit_work_file(std::string text, const std::vector<WorkEdit>& edits, Form form) {
+  std::string head;  // what takes the place of the text's first `replaced` bytes
+  std::size_t replaced = 0;
+  std::size_t line_start = 0;  // of the latest line, in the head
+  for_each_edited_line(text, edits, form, [&](std::string_view line, Assignment assignment, std::size_t index) {
+    const auto start = static_cast<std::size_t>(line.data() - text.data());
+    if (start >= replaced) line_start = head.append(text, replaced, start - replaced).size();
+    head.resize(line_start);
+    replaced = start + line.size();
+    assignment.job.bit_lo = edits[index].done_bits;
+    if (assignment.job.bit_lo < assignment.job.bit_hi) {
+      head += assignment.to_line();
     } else {
-      *found->line = {};
-      open.erase(found);
+      replaced = std::min(replaced + (text.compare(replaced, 2, "\r\n") == 0 ? 2 : 1), text.size());
     }
-  }
-
-  std::string result;
-  for (const RawLine& line : lines) result.append(line.text).append(line.ending);
-  return result;
+  });
+  text.replace(0, replaced, head);
+  return text;
 }
 
-std::string join_work_files(std::string_view text, std::string_view addition, std::string_view addition_name) {
+std::string join_work_files(std::string text, std::string_view addition, std::string_view addition_name) {
   addition = without_bom(addition, addition_name);
-  std::string joined(text);
   if (!text.empty() && !text.ends_with('\n') && !addition.empty()) {
-    joined += text.find("\r\n") == std::string_view::npos || text.ends_with('\r') ? "\n" : "\r\n";
+    text += text.find("\r\n") == std::string::npos || text.ends_with('\r') ? "\n" : "\r\n";
   }
-  return joined.append(addition);
+  text += addition;
+  return text;
 }
 
 }  // namespace tercet::mersenne

@@ -1,7 +1,6 @@
 // worktodo.txt: finds the Factor lines, and changes them without touching a byte of any other line.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,13 +11,14 @@
 
 namespace tercet::mersenne {
 
-inline constexpr std::uint64_t kMaxWorkFileBytes = 64 << 20;
+inline constexpr std::uint64_t kMaxWorkFileBytes = 256 << 20;
 
-/// Factor=[ID,]p,bit_lo,bit_hi[,"known factors"]
+/// Factor=[ID,]p,bit_lo,bit_hi[,"known factors"], or MMFactor= with n in place of p = 2^n - 1.
 struct Assignment {
-  std::string id;  ///< 32 hex digits in upper case, "N/A", "0", or empty.
+  std::string id;  ///< 32 hex digits in upper case, "N/A", any other text, or empty.
   Job job;
   std::vector<std::string> known_factors;  ///< Decimal, and of any size.
+  bool is_double_mersenne = false;
 
   /// The ID, if it is one that a result should carry; else empty.
   [[nodiscard]] std::string aid() const;
@@ -29,21 +29,14 @@ struct Assignment {
 };
 
 /// Nothing if this is no Factor line. Throws InputError, with the reason, for one that cannot be run.
-std::optional<Assignment> parse_work_line(std::string_view line);
+std::optional<Assignment> parse_work_line(std::string_view line, Form form = Form::mersenne);
 
-struct UnusableLine {
-  std::size_t number = 0;  ///< From 1.
-  std::string text;
-  std::string reason;
-};
+/// The same in a tenth of the time, for a line that is only to be recognised: it never throws, and gives a job that
+/// may be impossible.
+std::optional<Assignment> skim_work_line(std::string_view line, Form form);
 
-struct WorkList {
-  std::vector<Assignment> assignments;
-  std::vector<UnusableLine> unusable;
-};
-
-/// Throws InputError, naming the file, if it is UTF-16.
-WorkList parse_work_file(std::string_view text, std::string_view name);
+/// Takes the next line that has a '=' off the front of the text, and returns it without its line end: LF, CRLF or CR.
+std::optional<std::string_view> take_work_line(std::string_view& text);
 
 /// An assignment has been done up to this bit level. At its bit_hi it is finished.
 struct WorkEdit {
@@ -53,10 +46,15 @@ struct WorkEdit {
   bool operator==(const WorkEdit&) const = default;
 };
 
-/// Each edit, in turn, rewrites or removes the first line that holds its assignment, if there is one.
-std::string edit_work_file(std::string_view text, const std::vector<WorkEdit>& edits);
+/// Each edit, in turn, is for the first line with its exponent and bit levels. The rest of that line may have changed
+/// since it was read, above all its ID. These are the lines as they stand; nothing for one that is gone.
+std::vector<std::optional<Assignment>> edited_lines(std::string_view text, const std::vector<WorkEdit>& edits,
+                                                    Form form);
+
+/// Rewrites or removes those lines. It reads no further than the last of them.
+std::string edit_work_file(std::string text, const std::vector<WorkEdit>& edits, Form form = Form::mersenne);
 
 /// Appends worktodo.add on a line of its own. Throws InputError, naming it, if it is UTF-16.
-std::string join_work_files(std::string_view text, std::string_view addition, std::string_view addition_name);
+std::string join_work_files(std::string text, std::string_view addition, std::string_view addition_name);
 
 }  // namespace tercet::mersenne

@@ -31,6 +31,10 @@ void check_job(const Job& job) {
                                  job.exponent < 2 ? "not prime" : "composite, not prime"));
   }
   if (job.form == Form::wagstaff && job.exponent == 2) throw UsageError("a Wagstaff number needs an odd exponent");
+  check_ranges(job);
+}
+
+void check_ranges(const Job& job) {
   if (job.bit_lo < 0 || job.bit_hi > kMaxFactorBits) {
     throw UsageError(fmt::format("the bit range {} to {} is outside the limits, 0 to {} bits", job.bit_lo, job.bit_hi,
                                  kMaxFactorBits));
@@ -88,15 +92,17 @@ double ghz_days(const Job& job) {
   return unchecked_ghz_days(job);
 }
 
-std::vector<std::uint32_t> kept_classes(std::uint64_t exponent, Form form) {
+bool is_kept_class(std::uint64_t exponent, Form form, std::uint32_t class_number) {
   constexpr std::uint32_t kModulus = 2 * kClassCount;  // 8 * 3 * 5 * 7 * 11
-  const auto step = static_cast<std::uint32_t>(2 * (exponent % kModulus));
+  const std::uint32_t q = class_number * static_cast<std::uint32_t>(2 * (exponent % kModulus)) + 1;
+  // These four primes divide only the numbers that they are: 7 = 2^3 - 1, 3 = (2^3 + 1) / 3 and 11 = (2^5 + 1) / 3.
+  return (q % 8 == 1 || q % 8 == other_rest_mod_8(form)) && q % 3 != 0 && q % 5 != 0 && q % 7 != 0 && q % 11 != 0;
+}
+
+std::vector<std::uint32_t> kept_classes(std::uint64_t exponent, Form form) {
   std::vector<std::uint32_t> classes;
   for (std::uint32_t number = 0; number < kClassCount; ++number) {
-    const std::uint32_t q = number * step + 1;
-    // These four primes divide only the numbers that they are: 7 = 2^3 - 1, 3 = (2^3 + 1) / 3 and 11 = (2^5 + 1) / 3.
-    const bool has_small_divisor = q % 3 == 0 || q % 5 == 0 || q % 7 == 0 || q % 11 == 0;
-    if ((q % 8 == 1 || q % 8 == other_rest_mod_8(form)) && !has_small_divisor) classes.push_back(number);
+    if (is_kept_class(exponent, form, number)) classes.push_back(number);
   }
   return classes;
 }

@@ -12,15 +12,20 @@ namespace tercet::mersenne {
 
 static_assert(kClassCount == kClassStride);
 
-/// The values of k mod 4620 for which 2kp + 1 can be a factor by its rest mod 8, and is prime to 3, 5, 7 and 11; 960 of
-/// them if p > 11.
+/// Whether 2kp + 1 can be a factor by its rest mod 8, and is prime to 3, 5, 7 and 11.
+bool is_kept_class(std::uint64_t exponent, Form form, std::uint32_t class_number);
+
+/// All such values of k mod 4620; 960 of them if p > 11.
 std::vector<std::uint32_t> kept_classes(std::uint64_t exponent, Form form = Form::mersenne);
 
 /// Every factor is 1 mod 8, or this. (2 is a square modulo a factor of 2^p - 1, and -2 modulo one of 2^p + 1.)
 inline std::uint32_t other_rest_mod_8(Form form) { return form == Form::wagstaff ? 3 : 7; }
 
+/// What check_job() asks of all but the exponent.
+void check_ranges(const Job& job);
+
 /// k_range_of() and ghz_days() without the test for a prime exponent, which takes most of their time.
-/// Needs: check_job() would pass, but for that test.
+/// Needs: an exponent above 1, and ranges that pass check_ranges().
 KRange unchecked_k_range(const Job& job);
 double unchecked_ghz_days(const Job& job);
 

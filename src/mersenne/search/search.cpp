@@ -183,10 +183,10 @@ Workload search_workload(double k_count) {
   return {.core_seconds = k_count / kCoreRate, .gpu_seconds = k_count / kGpuRate};
 }
 
-Search::Search(const Execution& execution, const Workload& /*workload*/, SearcherFactory make)
+Search::Search(const Execution& execution, const Workload& /*workload*/, SearcherFactory make, const LoadLimits& limits)
     : execution_(execution),
-      pool_(execution_, {.make_workers = class_workers(std::move(make)),
-                         .remote = {remote_class_workers().kind, [] { return Bytes(); }}}) {}
+      pool_(execution_, {.make_workers = with_limits(class_workers(std::move(make)), limits),
+                         .remote = remote_with_limits(remote_class_workers(), limits)}) {}
 
 bool Search::run(SearchState& state, const SearchPlan& plan) { return Run(*this, state, plan).to_end(); }
 
@@ -203,9 +203,8 @@ Result Search::result_of(const SearchState& state) const {
           .seconds = state.seconds};
 }
 
-Result factor(const Job& job, const Options& options, const Execution& execution) {
+Result Search::factor(const Job& job, const Options& options) {
   SearchState state = start_state(job, options.witnesses);
-  Search search(execution, search_workload(static_cast<double>(size_of(k_range_of(job)))));
   SearchPlan plan;
   plan.kernel = options.kernel;
   plan.on_advance = [&](const Status& status, const std::vector<Uint128>& new_factors) {
@@ -214,8 +213,15 @@ Result factor(const Job& job, const Options& options, const Execution& execution
     }
     if (options.on_status) options.on_status(status);
   };
-  if (!search.run(state, plan)) throw Cancelled();
-  return search.result_of(state);
+  if (!run(state, plan)) throw Cancelled();
+  return result_of(state);
+}
+
+Result factor(const Job& job, const Options& options, const Execution& execution) {
+  check_job(job);
+  check_witness_count(options.witnesses);
+  const Workload workload = search_workload(static_cast<double>(size_of(k_range_of(job))));
+  return Search(execution, workload, searchers_of, load_limits_of(options)).factor(job, options);
 }
 
 }  // namespace tercet::mersenne

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "mersenne/search/class_worker.hpp"
+#include "mersenne/search/load_limits.hpp"
 #include "runtime/pool.hpp"
 #include "tercet/mersenne.hpp"
 
@@ -52,11 +53,15 @@ Workload search_workload(double k_count);
 
 class Search {
  public:
-  Search(const Execution& execution, const Workload& workload, SearcherFactory make = searchers_of);
+  Search(const Execution& execution, const Workload& workload, SearcherFactory make = searchers_of,
+         const LoadLimits& limits = {});
 
   /// Advances the state to the plan's end. False if Execution::stop came first; the state is valid even then, and
   /// after any exception but AuditFault.
   bool run(SearchState& state, const SearchPlan& plan);
+
+  /// A whole job, as tercet::mersenne::factor() runs it.
+  Result factor(const Job& job, const Options& options);
 
   [[nodiscard]] Result result_of(const SearchState& state) const;
 

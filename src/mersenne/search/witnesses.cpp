@@ -7,19 +7,26 @@
 
 namespace tercet::mersenne {
 
-int choose_witness_bits(const Layout& layout, std::optional<int> wanted) {
-  // Checking a witness takes as long as a core needs for some 20,000 values of k; a looser test would show in the time.
-  constexpr double kLeastBits = 8;
+void check_witness_count(std::optional<int> wanted) {
   if (wanted && (*wanted < 0 || *wanted > kMaxWitnesses)) {
     throw UsageError(fmt::format("the number of witnesses must be from 0 to {}", kMaxWitnesses));
   }
+}
+
+int witness_bits_for(double primes, double wanted) {
+  // Checking a witness takes as long as a core needs for some 20,000 values of k; a looser test would show in the time.
+  constexpr double kLeastBits = 8;
+  const double bits = std::round(std::log2(std::max(primes, 1.0) / wanted));
+  return static_cast<int>(std::clamp<double>(bits, kLeastBits, kMaxWitnessBits));
+}
+
+int choose_witness_bits(const Layout& layout, std::optional<int> wanted) {
+  check_witness_count(wanted);
   if (wanted == 0 || layout.exponent() < kLeastAuditedExponent) return 0;
 
   // 200 for the 1e10 values of k that a large GPU does in 20 ms, and the full number from 6e11 on.
   const double by_size = std::clamp(std::sqrt(static_cast<double>(size_of(layout.range()))) / 512, 64.0, 1500.0);
-  const double primes = std::max(layout.expected_primes(0, layout.piece_count()), 1.0);
-  const double bits = std::round(std::log2(primes / (wanted ? *wanted : by_size)));
-  return static_cast<int>(std::clamp<double>(bits, kLeastBits, kMaxWitnessBits));
+  return witness_bits_for(layout.expected_primes(0, layout.piece_count()), wanted ? *wanted : by_size);
 }
 
 double expected_witnesses(const Layout& layout, int witness_bits, Uint128 first, Uint128 end) {

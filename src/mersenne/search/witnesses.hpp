@@ -13,6 +13,12 @@ namespace tercet::mersenne {
 /// Below this, 2^p is not far enough above the candidates for their residues to be taken as random.
 inline constexpr std::uint64_t kLeastAuditedExponent = 1000;
 
+/// Throws UsageError unless it is within the limits.
+void check_witness_count(std::optional<int> wanted);
+
+/// The test that leaves about `wanted` witnesses among so many primes.
+int witness_bits_for(double primes, double wanted);
+
 /// The test that leaves about `wanted` witnesses, or by default a number that suits the job's size. 0: no audit.
 int choose_witness_bits(const Layout& layout, std::optional<int> wanted);
 
@@ -34,6 +40,9 @@ class WitnessWatch {
 
   /// Takes the next part of the job. False once the witnesses are too few.
   bool add(std::size_t count, double mean);
+
+  /// Whether the latest witnesses speak for a device that is at work. After it stops finding any, they never do.
+  [[nodiscard]] bool is_reassured() const { return evidence_.front() == 0; }
 
  private:
   /// The shares of its witnesses that a faulty device may still find. The first shows within a mean of 35 witnesses,

@@ -19,6 +19,9 @@ std::string describe_job(const Job& job);
 /// The job, its number of candidates and its credit.
 std::string describe_size(const Job& job);
 
+/// "M1000 to M2000 from 2^1 to 2^40"
+std::string describe_sweep(const Sweep& sweep);
+
 /// The progress line.
 std::string describe_status(const Status& status);
 

@@ -1,6 +1,7 @@
 """A GIMPS work folder as the tests see it, written from the formats alone."""
 
 import json
+import math
 import time
 import zlib
 
@@ -16,9 +17,9 @@ def checksum_of(result):
     program, system = result["program"], result["os"]
     fields = [
         result["exponent"],
-        "TF",
+        result["worktype"],
         ",".join(result.get("factors", [])),
-        "",
+        ",".join(result.get("known-factors", [])),
         result["bitlo"],
         result["bithi"],
     ]
@@ -43,9 +44,9 @@ def json_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
 
-def results(folder):
+def results(folder, name="results.json.txt"):
     """The lines of results.json.txt, each checked for its checksum."""
-    lines = json_lines(folder / "results.json.txt")
+    lines = json_lines(folder / name)
     for result in lines:
         assert result["checksum"] == {"version": 1, "checksum": checksum_of(result)}
     return lines
@@ -53,6 +54,17 @@ def results(folder):
 
 def outcomes(folder):
     return [(r["exponent"], r["bitlo"], r["bithi"], r.get("factors", [])) for r in results(folder)]
+
+
+def primes(first, last):
+    return [n for n in range(max(first, 2), last + 1) if all(n % d for d in range(2, math.isqrt(n) + 1))]
+
+
+def brute_force(p, bits, form="mersenne"):
+    """The prime factors below 2^bits, by testing every k."""
+    wanted, size = (1, 2 ** min(p, 200) - 1) if form == "mersenne" else (-1, (2 ** min(p, 200) + 1) // 3)
+    candidates = range(2 * p + 1, min(2**bits, size), 2 * p)
+    return [str(q) for q in candidates if pow(2, p, q) == wanted % q and primes(q, q)]
 
 
 def names(folder):

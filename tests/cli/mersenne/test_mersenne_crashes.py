@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
+import zlib
 
 import pytest
 
@@ -21,6 +22,10 @@ INI = "Stages=1\nStopAfterFactor=0\nCheckpointDelay=0\nLegacyResultsTxt=1\n"
 def prepared(folder):
     shutil.rmtree(folder, ignore_errors=True)
     fill(folder, LINES, INI)
+    # A first stage that has just begun, since the program itself would make none so short.
+    state = "tercet-mersenne-state 1\njob 458069 25 26\nnext 0 0\ntaken-over 4620 0\nmilliseconds 0\nkernel none\n"
+    state += "factors \nwitness-bits 8\nwitnesses \n"
+    (folder / "M458069_25-26.tercet").write_text(f"{state}crc32 {zlib.crc32(state.encode()):08X}\n")
     (folder / "worktodo.add").write_text("Factor=11,1,5\n// added\n")
     return folder
 
@@ -45,7 +50,7 @@ def undisturbed(tercet, tmp_path):
     tercet(*WORK, prepared(tmp_path / "undisturbed"))
     wanted = content(tmp_path / "undisturbed")
     assert wanted[1][0] == "[Worker #1]\nTest=67\n// added\n"
-    assert len(wanted[2]) == 7
+    assert len(wanted[2]) == 6
     return wanted
 
 

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from .gimps_folder import FACTORS, REFERENCE, names, outcomes, read_until
+from .gimps_folder import FACTORS, REFERENCE, json_lines, names, outcomes, read_until
 
 
 def test_json_has_the_fixed_fields_and_no_file_is_written(tercet, device, tmp_path):
@@ -46,6 +46,15 @@ def test_k_range_narrows_the_bit_range(tercet, window, bit_hi, factors):
         ((2**2048 - 1, 1, 60), "no other kind of number"),
         (("abc", 1, 9), "not a whole number"),
         ((11, 9, 9), "empty"),
+        (("20:10", 1, 9), "range of exponents is empty"),
+        (("10:20", 9, 9), "empty"),
+        (("10:", 1, 9), "not a whole number"),
+        (("M10:W20", 1, 9), "different forms"),
+        (("M11", 1, 9, "--form", "wagstaff"), "--form"),
+        (("W2", 1, 9), "odd exponent"),
+        ((11, 1, 9, "--gpu-share", 0), "--gpu-share"),
+        ((11, 1, 9, "--gpu-share", "101%"), "--gpu-share"),
+        ((11, 1, 9, "--nice", 20), "--nice"),
         ((11, 1, 121), "120"),
         ((11, 1, 9, "--k-range", "7"), "--k-range"),
         ((11, 1, 9, "--k-range", "7:3"), "empty"),
@@ -107,3 +116,22 @@ def test_mfaktc_flags(tercet, tmp_path):
     (tmp_path / "worktodo.txt").write_text("Factor=11,6,9\n")
     assert "cuda" in tercet("mersenne", "-d", 99, status=1).stderr.lower()
     assert "has a factor: 89" in tercet("mersenne", "-d", "c").stdout
+
+
+def test_an_audit_file_is_checked_before_the_work(tercet, tmp_path):
+    weeks = ("mersenne", "factor", 189503747, 73, 74, *REFERENCE)
+    assert (
+        "no/such/folder/a: No such file" in tercet(*weeks, "--audit", "no/such/folder/a", status=1, timeout=30).stderr
+    )
+    assert "directory" in tercet(*weeks, "--audit", ".", status=1, timeout=30).stderr
+    assert ".json" in tercet(*weeks, "--audit", "a.pdf", status=2, timeout=30).stderr
+    assert names(tmp_path) == []
+
+
+def test_an_audit_record_follows_a_link_or_a_descriptor(tercet, tmp_path):
+    job = ("mersenne", "factor", 11, 1, 9, "--json", "--audit")
+    (tmp_path / "link").symlink_to("target")
+    tercet(*job, "link")
+    with (tmp_path / "target").open("a") as log:
+        tercet(*job, "/dev/stdout", stdout=log)
+    assert ["audit" in line for line in json_lines(tmp_path / "target")] == [True, False, True]

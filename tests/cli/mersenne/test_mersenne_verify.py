@@ -66,6 +66,15 @@ def test_another_programs_factors_are_checked(tercet, worked, factor, status):
     assert tercet.json(*VERIFY, "theirs.txt", status=status)[0]["verdict"] == ["not audited", "failed"][status]
 
 
+@pytest.mark.parametrize(("known", "verdict"), [("3391", "not audited"), ("3393", "failed")])
+def test_another_programs_known_factors_are_checked(tercet, worked, known, verdict):
+    result = results(worked)[0] | {"exponent": 113, "factors": ["23279"], "known-factors": [known]}
+    result["program"]["name"] = "Example"
+    result["checksum"]["checksum"] = checksum_of(result)
+    (worked / "theirs.txt").write_text(json.dumps(result))
+    assert tercet.json(*VERIFY, "theirs.txt", status=None)[0]["verdict"] == verdict
+
+
 def test_factor_can_keep_its_witnesses(tercet):
     for witnesses in (100, 0):
         tercet(

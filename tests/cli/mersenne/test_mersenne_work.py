@@ -1,8 +1,10 @@
 import fcntl
+import json
 import re
 import shutil
 import signal
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -138,24 +140,9 @@ def test_a_linked_work_file_keeps_its_link_and_mode(tercet, tmp_path):
     ("ini", "known", "wanted"),
     [
         ("", "", [(24, 28, FACTORS, True)]),
-        ("Stages=1", "", [(24, 25, [], True), (25, 26, FACTORS[:2], True)]),
+        ("Stages=1", "", [(24, 28, FACTORS, True)]),
         ("StopAfterFactor=2", "", [(24, 28, FACTORS[:1], False)]),
         ("StopAfterFactor=2", FACTORS[0], [(24, 28, FACTORS[1:2], False)]),
-        (
-            "Stages=1",
-            ",".join(FACTORS[:2]),
-            [(24, 25, [], True), (25, 26, [], True), (26, 27, FACTORS[2:], True)],
-        ),
-        (
-            "Stages=1\nStopAfterFactor=0",
-            "",
-            [
-                (24, 25, [], True),
-                (25, 26, FACTORS[:2], True),
-                (26, 27, FACTORS[2:], True),
-                (27, 28, [], True),
-            ],
-        ),
     ],
 )
 def test_stages_and_stopping(tercet, tmp_path, ini, known, wanted):
@@ -166,7 +153,7 @@ def test_stages_and_stopping(tercet, tmp_path, ini, known, wanted):
     tercet("mersenne", "verify", "results.json.txt", "--classes", "all")
 
 
-@pytest.mark.parametrize(("ini", "first_stage"), [(None, 74), ("Stages=0", 74), ("Stages=1", 61), ("Logging=0", 68)])
+@pytest.mark.parametrize(("ini", "first_stage"), [(None, 74), ("Stages=0", 74), ("Stages=1", 68), ("Logging=0", 68)])
 def test_the_first_stage(tercet, tmp_path, ini, first_stage):
     fill(tmp_path, "Factor=189503747,60,74\n", ini)
     with tercet.start(*WORK, *REFERENCE) as process:
@@ -174,23 +161,25 @@ def test_the_first_stage(tercet, tmp_path, ini, first_stage):
         process.terminate()
 
 
-def test_a_stage_rewrites_its_line_and_the_checkpoint_is_where_autoprimenet_looks(tercet, tmp_path):
-    line = f"factor= {AID.lower()}, M189503747, 20, 74\r\n"
-    fill(tmp_path, f"[Worker #1]\r\n{line}", "Stages=1\nLogging=1\n")
+@pytest.mark.parametrize(
+    ("ini", "known", "goes_on"), [("", "", False), ("StopAfterFactor=0", "", True), ("", f',"{FACTORS[0]}"', True)]
+)
+def test_a_stage_rewrites_its_line_unless_a_new_factor_ends_it(tercet, tmp_path, ini, known, goes_on):
+    """A real stage is 10^12 values of k, so a checkpoint has all but done this one."""
+    fill(tmp_path, f"[Worker #1]\r\nfactor= {AID.lower()}, M458069, 20, 74{known}\r\n", f"Logging=1\n{ini}")
+    (tmp_path / "M458069.ckp").write_text(sealed(f"M458069 20 40 4620 0.24: 4600 1 {FACTORS[0]} 5"))
     with tercet.start(*WORK, "--device", "cpu", "--threads", 1) as process:
-        read_until(process.stderr, "from 2^58 to 2^59")
+        wait_for(lambda: outcomes(tmp_path))
         process.terminate()
         process.communicate()
-    stages = outcomes(tmp_path)
-    done = stages[-1][2]
-    assert [stage[1:3] for stage in stages] == [
-        (20, 29),
-        *((bits, bits + 1) for bits in range(29, done)),
-    ]
-    assert (tmp_path / "worktodo.txt").read_bytes() == f"[Worker #1]\r\nFactor={AID},189503747,{done},74\r\n".encode()
-    assert "no factor for M189503747 from 2^50 to 2^51" in (tmp_path / "mfaktc.log").read_text()
+    rest = f"Factor={AID},458069,40,74{known}\r\n" if goes_on else ""
+    assert (tmp_path / "worktodo.txt").read_bytes() == f"[Worker #1]\r\n{rest}".encode()
+    assert "for M458069 from 2^20 to 2^40" in (tmp_path / "mfaktc.log").read_text()
 
+
+def test_the_checkpoint_of_a_stage_is_where_autoprimenet_looks(tercet, tmp_path):
     fill(tmp_path, "Factor=189503747,62,74\n", "Stages=1\nCheckpointDelay=0\n")
+    (tmp_path / "M189503747.ckp").write_text(sealed("M189503747 62 63 4620 0.24: 100 0 0 5"))
     checkpoint = tmp_path / "M189503747_62-74_4620.ckp"
     with tercet.start(*WORK, "--device", "cpu", "--threads", 1) as process:
         wait_for(checkpoint.exists)
@@ -388,14 +377,13 @@ def test_mfakto_names_its_files(tercet, tmp_path):
     assert tercet("mersenne", "results").stdout == (tmp_path / "done.txt").read_text()
 
 
-def test_results_that_autoprimenet_skips_are_announced_and_listed(tercet, tmp_path):
+def test_results_are_listed_until_they_are_sent(tercet, tmp_path):
     fill(tmp_path, "Factor=11,1,6\n")
-    assert "AutoPrimeNet" not in tercet(*WORK).stderr
+    tercet(*WORK)
     with (tmp_path / "results.json.txt").open("a") as file:
         file.write('{"exponent":67, "worktype":"TF", "program":{"name":"mfaktc"}}')
-    (tmp_path / "prime.ini").touch()
     fill(tmp_path, "Factor=11,6,9\n")
-    assert re.search("AutoPrimeNet.*results --unsent", tercet(*WORK, "--quiet").stderr)
+    tercet(*WORK)
 
     first, _, second = (tmp_path / "results.json.txt").read_text().splitlines()
     (tmp_path / "results_sent.txt").write_bytes(f"{first}\r\n".encode())
@@ -403,3 +391,70 @@ def test_results_that_autoprimenet_skips_are_announced_and_listed(tercet, tmp_pa
     assert tercet("mersenne", "results", tmp_path, "--unsent").stdout.splitlines() == [second]
     assert tercet("mersenne", "results", "--mark-sent").stdout.splitlines() == [second]
     assert tercet("mersenne", "results", "--unsent").stdout == ""
+
+
+def test_unsent_results_wait_for_their_assignment_and_are_told_apart_by_server(tercet, tmp_path):
+    fill(tmp_path, f"Factor={AID},67,1,9\nFactor=1000000007,1,32\nFactor=11,1,6\n")
+    tercet(*WORK)
+    stage, large, small = (tmp_path / "results.json.txt").read_text().splitlines()
+    fill(tmp_path, f"Factor={AID},67,9,70\n")
+    run = tercet("mersenne", "results", "--unsent")
+    assert run.stdout.splitlines() == [large, small]
+    assert re.search("1 result is held back.*1 for PrimeNet.*1 for mersenne.ca", run.stderr, re.DOTALL)
+    assert tercet("mersenne", "results", "--server", "mersenne.ca", "--mark-sent").stdout.splitlines() == [large]
+    fill(tmp_path, f"Factor={AID[::-1]},67,9,70\n")
+    assert tercet("mersenne", "results", "--server", "primenet").stdout.splitlines() == [stage, small]
+    assert tercet("mersenne", "results", "--unsent").stdout.splitlines() == [stage, small]
+
+
+def test_known_factors_are_in_the_result_and_its_checksum(tercet, tmp_path):
+    fill(tmp_path, 'Factor=113,11,16,"1066818132868207,03391,15,3391"\n')
+    tercet(*WORK)
+    (result,) = results(tmp_path)
+    assert (result["factors"], result["known-factors"]) == (["23279"], ["3391", "1066818132868207"])
+    tercet("mersenne", "verify", "results.json.txt")
+
+
+def test_lines_that_mfaktc_and_mmff_run(tercet, tmp_path):
+    fill(tmp_path, "Factor=mine,11,1,6\nFactor=,11,6,9\nFactor=N/A,23,1,9 for Tuesday\nMMFactor=31,48,49\n")
+    tercet(*WORK)
+    assert [(p, factors) for p, _, _, factors in outcomes(tmp_path)] == [
+        (11, ["23"]),
+        (11, ["89"]),
+        (23, ["47"]),
+        (2**31 - 1, ["295257526626031"]),
+    ]
+    assert not any("aid" in result for result in results(tmp_path))
+    assert (tmp_path / "worktodo.txt").read_text() == ""
+
+
+def test_mfaktos_flags_and_an_ini_file_whose_lines_end_in_cr(tercet, tmp_path):
+    (tmp_path / "other.ini").write_bytes(b"# settings\rV5UserID=ann\rWorkFile=todo.txt\rJSONResultsFile=done.txt\r")
+    (tmp_path / "todo.txt").write_text("Factor=11,1,6\n")
+    tercet("mersenne", "-i", "other.ini", "-d", "c")
+    assert json.loads(tercet("mersenne", "results", "-i", "other.ini").stdout)["user"] == "ann"
+    assert "missing.ini" in tercet(*WORK, "-i", "missing.ini", status=1).stderr
+    assert "device 8 of OpenCL platform 7" in tercet("mersenne", "-d", 78, status=1).stderr
+
+
+def released(name, folder):
+    shutil.copytree(Path(__file__).parent / "release-0.1.0" / name, folder, dirs_exist_ok=True)
+
+
+def test_a_stage_that_the_first_release_left_half_done_carries_on(tercet, tmp_path):
+    released("staged", tmp_path)
+    assert "carrying on at class 2092" in tercet(*WORK, "--device", "cpu").stderr
+    assert [outcome[1:3] for outcome in outcomes(tmp_path)] == [(44, 45), (45, 46), (46, 48)]
+    assert {result["aid"] for result in results(tmp_path)} == {AID}
+    checks = tercet.json("mersenne", "verify", "results.json.txt", "--classes", "2080-2100", "--device", "cpu")
+    assert [check["verdict"] for check in checks] == ["passed"] * 3
+    assert not list(tmp_path.glob("M*"))
+
+
+def test_a_journal_of_the_first_release_is_completed(tercet, tmp_path):
+    released("journal", tmp_path)
+    tercet(*WORK)
+    assert outcomes(tmp_path) == [(458069, 1, 30, FACTORS[1:])]
+    assert names(tmp_path) == ["audit.json.txt", "results.json.txt", "worktodo.txt"]
+    assert (tmp_path / "worktodo.txt").read_text() == "Test=67\n"
+    tercet("mersenne", "verify", "results.json.txt")

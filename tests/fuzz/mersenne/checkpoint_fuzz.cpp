@@ -23,7 +23,7 @@ void attempt(const Parse& parse, const std::string& text) {
 
 void parse_and_use_state(std::string_view text) {
   const SearchState state = parse_state(text);
-  const Layout layout(state.job.exponent, k_range_of(state.job), state.taken_over);
+  const Layout layout(state.job, state.taken_over);
   if (layout.piece_at(state.next) > layout.piece_count()) std::abort();
   class_checkpoint_of(state);
 }
@@ -37,6 +37,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   attempt(parse_class_checkpoint, fmt::format("{} {:08X}", text, tercet::crc32_of(text)));
   attempt(parse_and_use_state, text);
   attempt(parse_and_use_state, seal_text("tercet-mersenne-state 1", text + "\n"));
+  attempt(parse_and_use_state, seal_text("tercet-wagstaff-state 1", text + "\n"));
   attempt(parse_journal, seal_text("tercet-mersenne-journal 1", text + "\n"));
   return 0;
 }

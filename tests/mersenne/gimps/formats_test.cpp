@@ -1,21 +1,26 @@
 // The files of a work folder, each on its own. The command's tests put them together.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "mersenne/gimps/assignment_queue.hpp"
 #include "mersenne/gimps/checkpoint_formats.hpp"
 #include "mersenne/gimps/journal.hpp"
 #include "mersenne/gimps/legacy_results.hpp"
 #include "mersenne/job_support.hpp"
+#include "mersenne/search/pace.hpp"
 #include "support/data.hpp"
 
 namespace tercet::mersenne {
 namespace {
 
+const Execution kNoExecution;
+
 TEST(GimpsWorkFile, ReadsLinesAsPeopleTypeThem) {
   const Assignment plain{"", {67, 1, 40}, {}};
-  for (const char* line :
-       {"Factor=67,1,40", "\tfactor = M67 , 1,\t40  ", "\uFEFFFACTOR=67,1,40// note", "Factor=67,1,40 \\\\ a, \"b\"",
-        "Factor=67,1,40 # c", "Factor=67,1,40 ; d", "Factor=67,1,40,\"\""}) {
+  for (const char* line : {"Factor=67,1,40", "\tfactor = M67 , 1,\t40  ", "\uFEFFFACTOR=67,1,40// note",
+                           "Factor=67,1,40 \\\\ a, \"b\"", "Factor=67,1,40 # c", "Factor=67,1,40 ; d",
+                           "Factor=67,1,40,\"\"", "Factor=,67,1,40", "Factor=67,1,40 for \"Ann\", or 2 others"}) {
     EXPECT_EQ(parse_work_line(line), plain) << line;
   }
   const auto full = parse_work_line(R"(Factor=00112233445566778899aabbccddeeff,67,1,40, "193707721, 5" // e)").value();
@@ -31,7 +36,8 @@ TEST(GimpsWorkFile, TellsOtherLinesFromBadOnes) {
   for (const char* line :
        {"Factor=", "Factor=67,1", "Factor=69,1,40", "Factor=67,1,40x", "Factor=67,40,40", "Factor=67,1,121",
         "Factor=67,1,40,50", "Factor=18446744073709551629,1,70", "Factor=67,1,40,\"23", "Factor=67,1,40\"23\"",
-        "Factor=67,1,40,\"2x\"", "Factor=0123,67,1,40", "Factor=\""}) {
+        "Factor=67,1,40,\"2x\"", "Factor=67,1,4 0", "Factor=67,1,40 \"23\"", "Factor=W67,1,40", "MMFactor=89,1,99",
+        "MMFactor=11,1,40", "Factor=\""}) {
     EXPECT_THROW(parse_work_line(line), InputError) << line;
   }
 }
@@ -52,13 +58,45 @@ TEST(GimpsWorkFile, EditsTouchOneLineEach) {
   EXPECT_EQ(edit_work_file(text, {{line, 30}}),
             "; caf\xE9\r\nFactor=N/A,67,30,40\r\nFactor=67,1,40\nFactor=N/A,67,1,40");
   EXPECT_EQ(edit_work_file(text, {{line, 30}, {rest, 40}, {line, 30}}),
-            "; caf\xE9\r\nFactor=67,1,40\nFactor=N/A,67,30,40");
+            "; caf\xE9\r\nFactor=67,30,40\nFactor=N/A,67,1,40");
   EXPECT_EQ(edit_work_file(text, {{rest, 40}}), text);
 }
 
 TEST(GimpsWorkFile, ALineBehindTwoByteOrderMarksIsRunAndRemoved) {
   const std::string text = "\uFEFF\uFEFFFactor=67,1,40\n";
-  EXPECT_EQ(edit_work_file(text, {{parse_work_file(text, "work").assignments.at(0), 40}}), "");
+  AssignmentQueue queue("work", Form::mersenne, kNoExecution);
+  queue.load(text);
+  EXPECT_EQ(edit_work_file(text, {{queue.take().value(), 40}}), "");
+}
+
+TEST(GimpsWorkFile, ARewrittenLineKeepsWhatItHasGained) {
+  const std::vector<WorkEdit> edits{
+      {{"", {67, 1, 40}, {}}, 30}, {{"", {2147483647, 48, 50}, {}}, 49}, {{"", {11, 1, 9}, {}}, 9}};
+  const std::string text = "MMFactor=31,48,50\rFactor=mine,67,1,40,\"5\" soon\r";
+  EXPECT_EQ(edit_work_file(text, edits), "MMFactor=31,49,50\rFactor=mine,67,30,40,\"5\"\r");
+  const auto lines = edited_lines(text, edits, Form::mersenne);
+  EXPECT_EQ(lines[0].value().id, "mine");
+  EXPECT_FALSE(lines[2]);
+}
+
+TEST(GimpsWorkFile, TheQueueKnowsItsSizeAndWarnsOfFewLines) {
+  Listener listener;
+  AssignmentQueue queue("work", Form::mersenne, listener.execution);
+  const double short_job = cost_of({67, 1, 30});
+  const double long_job = cost_of({67, 1, 33});
+  for (const int count : {3, 3000, 100'000}) {
+    std::string text = "\r\n\r\rFactor=\n";
+    for (int line = 0; line < 2 * count; ++line)
+      text += fmt::format("Factor=67,1,{}\nFactor=68,1,9\n", line < count ? 30 : 33);
+    queue.load(text);
+    EXPECT_NEAR(queue.cost() / (count * (short_job + long_job)), 1, count > 3000 ? 0.03 : 0.01) << count;
+    const double whole = queue.cost();
+    EXPECT_EQ(queue.take().value().job.bit_hi, 30);
+    EXPECT_DOUBLE_EQ(queue.cost(), whole - short_job);
+  }
+  ASSERT_EQ(listener.warnings.size(), 100U);
+  EXPECT_THAT(listener.warnings[0], ::testing::HasSubstr("line 4 "));
+  EXPECT_THAT(listener.warnings[2], ::testing::HasSubstr("line 8 "));
 }
 
 TEST(GimpsWorkFile, AnAdditionStartsOnItsOwnLine) {
@@ -75,7 +113,7 @@ TEST(GimpsSettings, TheFirstLineWithAKeyCounts) {
       "StopAfterFactor=2\r\nCheckpointDelay=5\r\nWorkFileAddDelay=0",
       "mfaktc.ini", listener.execution);
   EXPECT_EQ(settings, (Settings{.user = "ann #2",
-                                .stages = Stages::every_level,
+                                .stages = true,
                                 .stop_after_factor = StopAfterFactor::after_class,
                                 .checkpoint_seconds = 5,
                                 .merge_added_work = false}));
@@ -85,7 +123,7 @@ TEST(GimpsSettings, TheFirstLineWithAKeyCounts) {
 TEST(GimpsSettings, BadValuesAndOtherProgramsNamesAreIgnored) {
   Listener listener;
   const char* const text = "StopAfterFactor=3\nStages=yes\nComputerID=mfaktc\nV5UserID=a\"Prime95\n";
-  EXPECT_EQ(parse_settings(text, "mfaktc.ini", listener.execution), Settings{.stages = Stages::long_levels});
+  EXPECT_EQ(parse_settings(text, "mfaktc.ini", listener.execution), Settings{.stages = true});
   EXPECT_EQ(listener.warnings.size(), 4U);
 }
 
@@ -187,7 +225,9 @@ TEST(GimpsCheckpoints, AnyDamageIsNoticed) {
 TEST(GimpsJournal, ReadsBackAndRemovesOnlyCheckpoints) {
   Journal journal{{1, "a b\n"}, {2, "c\nd\n"}, {}, {"M67.ckp"}, {{{"N/A", {67, 1, 40}, {"5"}}, 30}}};
   EXPECT_EQ(parse_journal(format_journal(journal)), journal);
-  journal.spent_checkpoints = {"M/../../x.ckp"};
+  journal.sweep = {{5, 900, 1, 40, std::nullopt, Form::wagstaff}, 67};
+  EXPECT_EQ(parse_journal(format_journal(journal)), journal);
+  journal.spent_checkpoints = {"M1/../../x.ckp"};
   EXPECT_THROW(parse_journal(format_journal(journal)), InputError);
 }
 
