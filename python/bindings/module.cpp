@@ -26,7 +26,7 @@ void bind_errors(nb::module_& module) {
 
 Execution make_execution(const std::string& device, int threads) {
   Execution execution{.device = device, .threads = threads};
-  DeviceChoice{device};
+  check_device_text(device);
   thread_count(execution);
   execution.on_message = [](Severity severity, std::string_view text) {
     if (severity == Severity::detail) return;

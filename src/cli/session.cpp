@@ -61,7 +61,7 @@ std::string describe_progress(const Progress& progress) {
 
 void add_device_options(Command& command, CommonOptions& options) {
   const auto parse_device = [&options](const std::string& text) {
-    DeviceChoice{text};
+    check_device_text(text);
     options.device = text;
   };
   const auto parse_threads = [&options](const std::string& text) {

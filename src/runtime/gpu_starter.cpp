@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <condition_variable>
 #include <utility>
 
 #include "runtime/cache.hpp"
@@ -15,6 +16,8 @@ namespace tercet {
 namespace {
 
 constexpr std::string_view kStartTopic = "gpu-start";
+// The first ranges are slowed by cold caches and waking threads.
+constexpr double kSettlingSeconds = 0.01;
 // Buffers, streams and a proof, on a card that is open.
 constexpr double kJoinSeconds = 0.05;
 // Closing the driver at exit takes 0.11 s on an H200, after a start of 0.26 s.
@@ -39,20 +42,26 @@ void remember_start(double seconds) {
 double gpu_start_seconds() { return has_open_gpu() ? kJoinSeconds : kWithExit * timed_start_seconds() + kJoinSeconds; }
 
 bool gpu_start_pays(double spent, std::optional<double> left) {
+  if (spent < kSettlingSeconds) return false;
   // A first range that takes long is a sign of a long job.
   const double at_stake = left ? std::max(spent, *left) : 4 * spent;
   return at_stake > kJoinSeconds && at_stake > gpu_start_seconds();
 }
 
-GpuStarter::GpuStarter(DeviceChoice::Mode mode, int threads, Start start) {
+GpuStarter::GpuStarter(DeviceChoice::Mode mode, int threads, Start start, std::function<bool()> is_due) {
   const auto keep = [this](Severity severity, std::string_view text) {
     const std::scoped_lock lock(mutex_);
     messages_.emplace_back(severity, text);
   };
   try {
-    thread_ = std::jthread([=, this, start = std::move(start)](const std::stop_token& stop) {
-      run(mode, {.threads = threads, .stop = stop, .on_message = keep}, start);
-    });
+    thread_ =
+        std::jthread([=, this, start = std::move(start), is_due = std::move(is_due)](const std::stop_token& stop) {
+          std::condition_variable_any sleep;
+          for (std::unique_lock lock(mutex_); is_due && !stop.stop_requested() && !is_due();) {
+            sleep.wait_for(lock, stop, std::chrono::milliseconds(4), [] { return false; });
+          }
+          if (!stop.stop_requested()) run(mode, {.threads = threads, .stop = stop, .on_message = keep}, start);
+        });
   } catch (const std::system_error& error) {
     keep(Severity::detail, fmt::format("cannot start a thread to look for a GPU: {}", error.what()));
     over_ = true;

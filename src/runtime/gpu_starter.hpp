@@ -23,7 +23,8 @@ class GpuStarter {
   /// `start` gets an open card, and an Execution for it whose messages and stop are this object's.
   using Start = std::function<void(const Device&, const Execution&)>;
 
-  GpuStarter(DeviceChoice::Mode mode, int threads, Start start);
+  /// If there is an `is_due`, the thread first asks it every few milliseconds until it agrees.
+  GpuStarter(DeviceChoice::Mode mode, int threads, Start start, std::function<bool()> is_due = {});
 
   /// Passes on the messages so far, and says whether the thread has ended.
   bool poll(const Execution& execution);

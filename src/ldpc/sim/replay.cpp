@@ -1,9 +1,13 @@
 // One frame of a simulation again: the device makes the LLRs and decodes them, so they are the very ones that failed.
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "ldpc/decoder/array_decoder.hpp"
 #include "ldpc/link/reference_link.hpp"
 #include "ldpc/sim/checks.hpp"
+#include "ldpc/sim/placement.hpp"
+#include "ldpc/sim/results.hpp"
 #include "ldpc/sim/simulator.hpp"
 
 namespace tercet::ldpc {
@@ -24,19 +28,46 @@ std::vector<std::uint32_t> unsatisfied_checks(const Code& code, const Code& grap
   return rows;
 }
 
+/// Under "auto", the kind of device that the stored run had, or else the one that a long run would have.
+Execution placed_as(const std::optional<Results>& run, Execution execution) {
+  if (DeviceChoice(execution.device).mode() != DeviceChoice::Mode::automatic) return execution;
+  const std::optional<std::string> recorded = run ? device_that_made(*run, execution) : std::nullopt;
+  execution.device = recorded ? *recorded : kind_of(select_devices({}).front());
+  if (!recorded && execution.device != "cpu") {
+    execution.say(Severity::notice,
+                  fmt::format("replaying under {}: if the run was on the CPU, give its --output file, or --device cpu",
+                              execution.device));
+  }
+  return execution;
+}
+
 }  // namespace
 
 Replay replay(const Code& code, const SimulationOptions& options, std::uint64_t index, const Execution& execution) {
   if (options.points.size() != 1) throw UsageError("a replay needs exactly one point");
   if (index >> 60 != 0) throw UsageError("a frame's index is below 2^60");
   resolve_options(code, options.decoder, false);
-  // "auto" must choose as it did for the run.
-  const auto frames = static_cast<double>(options.stop.frames.value_or(kDefaultFrameLimit));
-  const Device device = select_devices(execution, forecast(code, options.decoder, frames)).front();
-  const Experiment experiment(code, options, device.is_gpu);
+  std::optional<Results> run;
+  if (std::filesystem::is_regular_file(options.output)) run = Results::load(options.output);
+  const Execution placed = placed_as(run, execution);
+  const std::vector<Device> devices = select_devices(placed);
+  const Device& device = *std::ranges::max_element(devices, {}, &Device::is_gpu);  // It had most of the frames.
+  const Experiment experiment(
+      code, options, run ? run->conditions.decoder.precision == Precision::f16 : takes_halves(options.decoder, placed));
+  std::optional<double> llr_scale;
+  if (run) {
+    if (const std::string difference = first_difference(run->conditions, experiment.conditions());
+        !difference.empty()) {
+      throw InputError(
+          fmt::format("{} holds a run made under other conditions ({})", options.output.string(), difference));
+    }
+    for (const PointResult& stored : run->points) {
+      if (same_point(stored.value, options.points[0])) llr_scale = stored.llr_scale;
+    }
+  }
   const Code& graph = experiment.job()->graph;
   const LinkPlan& link = experiment.link();
-  const Point point = experiment.point(options.points[0]);
+  const Point point = experiment.point(options.points[0], llr_scale);
   const std::unique_ptr<Trials> trials = std::move(make_trials(experiment, device, 1, 1).front());
   if (device.backend != Backend::reference) prove_trials(*trials, experiment);
 

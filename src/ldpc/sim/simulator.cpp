@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "ldpc/sim/placement.hpp"
 #include "ldpc/sim/results.hpp"
 #include "ldpc/sim/workers.hpp"
 
@@ -30,9 +32,20 @@ Ending ending_of(const PointResult& point, const StopRule& stop) {
 
 /// A run that is carried on keeps the precision that it began with, on whatever device it is now.
 bool takes_gpu_precision(const Code& code, const DecoderOptions& options, const Execution& execution,
-                         const Workload& workload, const std::optional<Results>& saved) {
+                         const std::optional<Results>& saved) {
   resolve_options(code, options, false);  // Wrong usage is reported before a missing device.
-  return saved ? saved->conditions.decoder.precision == Precision::f16 : runs_on_gpu(options, execution, workload);
+  return saved ? saved->conditions.decoder.precision == Precision::f16 : takes_halves(options, execution);
+}
+
+/// The frames at which a point will end, if `errors` of its frames so far have failed.
+double expected_end(const PointResult& point, std::uint64_t errors, const StopRule& stop) {
+  const auto frames = static_cast<double>(point.frames);
+  auto total = static_cast<double>(frame_limit(stop));
+  if (stop.errors != 0 && errors != 0) {
+    total = std::min(total, frames * static_cast<double>(stop.errors) / static_cast<double>(errors));
+  }
+  if (stop.seconds && point.seconds > 0) total = std::min(total, frames * *stop.seconds / point.seconds);
+  return std::max(total, frames);
 }
 
 bool is_below_floor(const PointResult& point, const StopRule& stop) {
@@ -73,8 +86,8 @@ Simulator::Simulator(const Code& code, const SimulationOptions& options, const E
       on_point_(std::move(on_point)),
       output_(std::move(file.output)),
       expected_frames_(expected_frames),
-      workload_(forecast(code, options.decoder, expected_frames)),
-      experiment_(code, options, takes_gpu_precision(code, options.decoder, execution, workload_, file.saved)),
+      options_(options),
+      experiment_(code, options, takes_gpu_precision(code, options.decoder, execution, file.saved)),
       results_{.conditions = experiment_.conditions(), .seeds = {options.seed}, .points = {}} {
   check_device_text(execution.device);
   std::optional<Results>& saved = file.saved;
@@ -89,6 +102,74 @@ Simulator::Simulator(const Code& code, const SimulationOptions& options, const E
   }
   results_.points = std::move(saved->points);
   execution_.say(Severity::notice, fmt::format("carrying on from {}", output_->name()));
+}
+
+void Simulator::carry_out(const std::function<void()>& job) {
+  may_start_again_ = results_.points.empty();
+  for (;;) {
+    try {
+      job();
+      return end_trial();
+    } catch (const StartAgain& move) {
+      pool_.reset();
+      trial_.reset();
+      has_moved_ = move.device != "cpu";
+      execution_.device = move.device;
+      experiment_ = Experiment(experiment_.code(), options_, takes_halves(options_.decoder, execution_));
+      results_ = {.conditions = experiment_.conditions(), .seeds = results_.seeds, .points = {}};
+      asked_.clear();
+      held_back_.clear();
+    } catch (...) {
+      end_trial();
+      throw;
+    }
+  }
+}
+
+void Simulator::start_pool() {
+  Execution placed = execution_;
+  if (DeviceChoice(placed.device).mode() == DeviceChoice::Mode::automatic) {
+    const bool needs_gpu = options_.decoder.layout != Layout::tuned;
+    placed.device = device_that_made(results_, execution_).value_or(needs_gpu ? "" : "cpu");
+    if (placed.device.empty()) placed.device = kind_of(select_devices({}).front());
+    if (placed.device == "cpu") {
+      const auto gpu_plan = [this, code = experiment_.code()](const Execution& on_card) {
+        return simulation_plan(Experiment(code, options_, takes_halves(options_.decoder, on_card)), options_.seed,
+                               kDefaultFrameLimit);
+      };
+      trial_.emplace(execution_, gpu_plan, may_start_again_ ? cpu_stop_ : std::stop_source());
+      placed.stop = cpu_stop_.get_token();
+    }
+  }
+  try {
+    pool_ = std::make_unique<WorkerPool>(placed, simulation_plan(experiment_, results_.seeds[0], expected_frames_));
+  } catch (const DeviceError& error) {
+    if (!has_moved_) throw;
+    execution_.say(Severity::notice, fmt::format("back to the CPU: {}", error.what()));  // as when a rank has no card
+    throw StartAgain{"cpu"};
+  }
+}
+
+void Simulator::follow_trial() {
+  const GpuTrial::Verdict verdict = trial_ ? trial_->poll() : GpuTrial::Verdict::open;
+  if (verdict == GpuTrial::Verdict::open) return;
+  if (verdict == GpuTrial::Verdict::gpu && !execution_.stop.stop_requested()) {
+    const std::string kind = kind_of(trial_->winner());
+    const std::string lead = fmt::format("{} is {:.1f} times as fast", trial_->winner().id, trial_->speed_ratio());
+    if (may_start_again_) {
+      execution_.say(Severity::detail, lead + ", so the run starts again there");
+      throw StartAgain{kind};
+    }
+    execution_.say(Severity::notice,
+                   fmt::format("{}, but the stored counts are the CPU's: --device {} would add to them", lead, kind));
+  }
+  end_trial();
+}
+
+void Simulator::end_trial() {
+  trial_.reset();
+  may_start_again_ = false;
+  for (const PointResult& point : std::exchange(held_back_, {})) on_point_(results_.conditions, point);
 }
 
 PointResult& Simulator::point_at(double value) {
@@ -106,10 +187,7 @@ PointResult Simulator::run(double value, const StopRule& stop) {
   PointResult& point = point_at(value);
   point.ended_by = ending_of(point, stop);
   if (point.ended_by == Ending::running) {
-    if (!pool_) {
-      pool_ = std::make_unique<WorkerPool>(
-          execution_, simulation_plan(experiment_, results_.seeds[0], expected_frames_, workload_));
-    }
+    if (!pool_) start_pool();
     unsaved_ = true;
     save_if_due();  // At once for the first point, so that an unwritable file costs no work.
     try {
@@ -117,6 +195,8 @@ PointResult Simulator::run(double value, const StopRule& stop) {
       for (std::optional<std::uint64_t> cut; point.ended_by == Ending::running;) {
         cut = advance(point, cut.value_or(frame_limit(stop)), stop);
       }
+    } catch (const StartAgain&) {
+      throw;
     } catch (...) {
       if (point.ended_by == Ending::running) point.ended_by = Ending::interrupted;
       save();
@@ -137,6 +217,11 @@ std::optional<std::uint64_t> Simulator::advance(PointResult& point, std::uint64_
   const Bytes task = pack(PointTask{.value = point.value,
                                     .llr_scale = point.llr_scale,
                                     .seconds = stop.seconds.value_or(INFINITY) - point.seconds + kSecondsOfGrace});
+  constexpr double kMostLanes = 64;
+  const int threads = thread_count(execution_);
+  if (trial_) trial_->begin_task(pack(PointTask{.value = point.value, .seconds = INFINITY}), kMostLanes * threads);
+  double timed_frames = 0;
+  double worker_seconds = 0;
   std::optional<std::uint64_t> cut;
   Stopwatch lap;
   Stopwatch since_report;
@@ -167,6 +252,14 @@ std::optional<std::uint64_t> Simulator::advance(PointResult& point, std::uint64_
     add_counts(point, part);
     unsaved_ = true;
     point.ended_by = ending_of(point, stop);
+    if (trial_) {
+      timed_frames += static_cast<double>(part.frames);
+      worker_seconds += part.seconds;
+      const double pace = threads * timed_frames / worker_seconds;
+      trial_->note_pace(pace,
+                        (expected_end(point, point.frame_errors + 1, stop) - static_cast<double>(point.frames)) / pace);
+      follow_trial();
+    }
     if (point.ended_by != Ending::running) return false;
     save_if_due();
     if (since_report.seconds() >= kSecondsBetweenReports) {
@@ -175,6 +268,7 @@ std::optional<std::uint64_t> Simulator::advance(PointResult& point, std::uint64_
     }
     return true;
   });
+  follow_trial();
   if (outcome == Outcome::cancelled && point.ended_by == Ending::running) {
     point.ended_by = Ending::interrupted;
     unsaved_ = true;
@@ -182,19 +276,21 @@ std::optional<std::uint64_t> Simulator::advance(PointResult& point, std::uint64_
   return cut;
 }
 
-void Simulator::announce(const PointResult& point, const StopRule& stop) const {
-  const auto frames = static_cast<double>(point.frames);
-  auto total = static_cast<double>(frame_limit(stop));
-  if (stop.errors != 0 && point.frame_errors != 0) {
-    total = std::min(total, frames * static_cast<double>(stop.errors) / static_cast<double>(point.frame_errors));
+void Simulator::announce(const PointResult& point, const StopRule& stop) {
+  execution_.report({.done = static_cast<double>(point.frames),
+                     .total = expected_end(point, point.frame_errors, stop),
+                     .unit = "frames",
+                     .seconds = point.seconds});
+  if (!on_point_) return;
+  if (!is_on_trial()) {
+    on_point_(results_.conditions, point);
+  } else if (point.ended_by != Ending::running || point.frames == 0) {
+    held_back_.push_back(point);
   }
-  if (stop.seconds && point.seconds > 0) total = std::min(total, frames * *stop.seconds / point.seconds);
-  execution_.report({.done = frames, .total = std::max(total, frames), .unit = "frames", .seconds = point.seconds});
-  if (on_point_) on_point_(results_.conditions, point);
 }
 
 void Simulator::save_if_due() {
-  if (output_ && output_->is_replaced() && since_save_.seconds() >= save_interval_) save();
+  if (output_ && output_->is_replaced() && !is_on_trial() && since_save_.seconds() >= save_interval_) save();
 }
 
 void Simulator::save() {
@@ -223,12 +319,13 @@ Results simulate(const Code& code, const SimulationOptions& options, const Execu
       static_cast<double>(frame_limit(options.stop)) * static_cast<double>(options.points.size());
   Simulator simulator(code, options, execution, on_point, most_frames);
   for (const double value : options.points) simulator.experiment().check_value(value);
-  for (const double value : options.points) {
-    if (is_below_floor(simulator.run(value, options.stop), options.stop)) {
-      execution.say(Severity::notice, "the sweep ends here: the error rate is below the least that was asked for");
-      break;
-    }
-  }
+  bool ends_early = false;
+  simulator.carry_out([&] {
+    ends_early = std::ranges::any_of(
+        options.points, [&](double value) { return is_below_floor(simulator.run(value, options.stop), options.stop); });
+  });
+  if (ends_early)
+    execution.say(Severity::notice, "the sweep ends here: the error rate is below the least that was asked for");
   return simulator.finish();
 }
 

@@ -192,7 +192,7 @@ Threshold find_threshold(const Code& code, const SimulationOptions& options, dou
   if (!options.points.empty()) simulator.experiment().check_value(start.emplace(options.points[0]));
   Estimate value;
   try {
-    value = ThresholdSearch(simulator, options.stop, target_fer).run(start);
+    simulator.carry_out([&] { value = ThresholdSearch(simulator, options.stop, target_fer).run(start); });
   } catch (const Error&) {
     simulator.finish();
     throw;

@@ -86,15 +86,13 @@ WorkerFactory simulation_factory(const Experiment& experiment, double expected_f
 
 }  // namespace
 
-PoolPlan simulation_plan(const Experiment& experiment, std::uint64_t seed, double expected_frames,
-                         const Workload& workload) {
+PoolPlan simulation_plan(const Experiment& experiment, std::uint64_t seed, double expected_frames) {
   const auto setup = [experiment, seed, expected_frames] {
     SimulationOptions options = options_of(experiment.conditions());
     options.seed = seed;
     return pack(serialize_code(experiment.code()), expected_frames, pack_options(options));
   };
   return {.make_workers = simulation_factory(experiment, expected_frames),
-          .workload = workload,
           .remote = {.kind = kSimulationKind, .setup = setup}};
 }
 

@@ -14,8 +14,7 @@ struct PointTask {
 };
 
 /// `expected_frames` is a forecast for the whole job.
-PoolPlan simulation_plan(const Experiment& experiment, std::uint64_t seed, double expected_frames,
-                         const Workload& workload);
+PoolPlan simulation_plan(const Experiment& experiment, std::uint64_t seed, double expected_frames);
 
 /// What lets other MPI ranks join such a pool.
 RemoteKind simulation_kind();

@@ -13,8 +13,6 @@ namespace {
 // No GPU speeds up a task that is shorter than some launches, nor a pool that is shorter than its joining.
 constexpr double kLeastTaskSeconds = 0.002;
 constexpr double kLeastPoolSeconds = 0.05;
-// The first ranges are slowed by cold caches and waking threads.
-constexpr double kSettlingSeconds = 0.01;
 // Past this, the CPU's cores are better left to feed the GPU, or to the user.
 constexpr double kGpuAloneRatio = 2;
 // Below this, a GPU gives less than its host threads and its late last range take.
@@ -80,7 +78,7 @@ std::vector<DeviceWorkers*> LateGpus::review(Scheduler& scheduler, std::string_v
   if (joining.empty() && gpu_state.is_working()) compare(scheduler, *gpu);
 
   const bool may_rejoin = gpu_state.standing_by && !gpu_state.failed && !joined_in_task_;
-  if ((!has_started_ || may_rejoin) && now > kSettlingSeconds && (!plan_.gpu_could_help || plan_.gpu_could_help())) {
+  if ((!has_started_ || may_rejoin) && (!plan_.gpu_could_help || plan_.gpu_could_help())) {
     const double pace = scheduler.read(local_.front().state).pieces_per_second();
     const std::optional<double> left =
         pace > 0 ? std::optional(static_cast<double>(scheduler.rest().size()) / pace) : std::nullopt;

@@ -140,10 +140,6 @@ TEST(Driver, CountsUndetectedErrorsOnTheTrueInformationBits) {
   EXPECT_EQ(Experiment(Code::standard("10gbaset-2048-1723"), run_of(float_spa(1), 0, 1)).conditions().info_bits, 1723);
 }
 
-TEST(Driver, AFewFramesDoNotWakeAGpu) {
-  EXPECT_EQ(select_devices({}, forecast(Code::standard("nr-bg1-z384"), {}, 1)).at(0).id, "cpu");
-}
-
 TEST(Driver, InformationBitsNeedNotComeFirst) {
   // Columns 0 and 1 are equal, so the second information bit is column 2 or 3.
   const Code code = Code::from_rows(4, {0, 2, 4}, {0, 1, 2, 3});
