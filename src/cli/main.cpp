@@ -14,23 +14,31 @@
 namespace tercet::cli {
 namespace {
 
-int run_command(const std::vector<Engine>& engines, std::vector<std::string> arguments) {
-  CommandLine line("tercet", "MD6 hashing, LDPC simulation and Mersenne trial factoring, on CPUs and GPUs",
-                   "tercet " + std::string(version()));
-  Command root = line.root();
-  for (const Engine& engine : engines) {
-    engine.add_commands(root);
-    if (engine.rewrite_arguments && !arguments.empty() && arguments.front() == engine.name) {
-      arguments.erase(arguments.begin());
-      engine.rewrite_arguments(arguments);
-      arguments.insert(arguments.begin(), engine.name);
-    }
-  }
+void add_all_commands(Command& root, const std::vector<Engine>& engines) {
+  for (const Engine& engine : engines) engine.add_commands(root);
   add_devices_command(root);
   add_selftest_command(root, engines);
   add_bench_command(root, engines);
   root.examples({"tercet md6 big.iso", "tercet ldpc sim wifi-648-1/2 --ebn0 1:2.5:0.5",
                  "tercet mersenne factor 50804297 1 60", "tercet ldpc sim --help"});
+}
+
+int run_command(const std::vector<Engine>& engines, std::vector<std::string> arguments) {
+  CommandLine line("tercet", "MD6 hashing, LDPC simulation and Mersenne trial factoring, on CPUs and GPUs",
+                   "tercet " + std::string(version()));
+  Command root = line.root();
+  // Declaring all the options takes longer than hashing a small file, so an engine that is named gets only its own.
+  const auto named = std::ranges::find(engines, arguments.empty() ? "" : arguments.front(), &Engine::name);
+  if (named == engines.end()) {
+    add_all_commands(root, engines);
+  } else {
+    named->add_commands(root);
+    if (named->rewrite_arguments) {
+      arguments.erase(arguments.begin());
+      named->rewrite_arguments(arguments);
+      arguments.insert(arguments.begin(), named->name);
+    }
+  }
 
   const int status = line.run(std::move(arguments));
   clear_status();

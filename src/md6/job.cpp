@@ -98,7 +98,8 @@ int worker_count(const Device& device, int threads) {
 }
 
 Device home_device(const Execution& execution) {
-  static const Device kCpu = cpu_device();              // asking the system takes longer than hashing a short message
+  // Not cpu_device(): asking the system for its name and size takes longer than hashing a small file.
+  static const Device kCpu{.backend = Backend::cpu, .id = "cpu", .name = "the calling thread"};
   if (execution.threads != 0) thread_count(execution);  // for its check
   if (DeviceChoice(execution.device).allows(kCpu)) return kCpu;
   const std::vector<Device> named = DeviceChoice(execution.device).named_devices();

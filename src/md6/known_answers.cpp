@@ -54,8 +54,8 @@ void check_kernels(Compressor& compressor, const Device& device) {
   for (const GpuKernel kernel : {GpuKernel::wide, GpuKernel::cooperative}) {
     config.gpu_kernel = kernel;
     require_answer(hash_alone(config, Message::of_bits(bytes.data(), known.bit_count), compressor), known, device.id);
+    if (!runs_kernels(device)) return;
   }
-  if (!runs_kernels(device)) return;
   // The longest loop that any launch runs, since a driver may cut loops short; and every word of a key.
   const Parameters longest{.levels = 0, .rounds = kMaxRounds, .key = test_pattern(kMaxKeyBytes)};
   const Parameters leaf{.key = longest.key, .gpu_kernel = GpuKernel::wide};

@@ -265,7 +265,7 @@ class OutputFile::Sink final : private std::streambuf {
   std::optional<Descriptor> folder_;
   std::optional<Descriptor> file_;
   std::optional<TemporaryName> temporary_;
-  std::array<char, 1 << 16> buffer_{};
+  std::array<char, 1 << 16> buffer_;  // not zeroed, so that a short output touches one page
 };
 
 OutputFile::OutputFile(const fs::path& path, const std::vector<fs::path>& inputs) {

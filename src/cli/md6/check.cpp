@@ -21,7 +21,7 @@ class FindingPrinter {
   void print_checked(const md6::Finding& finding) {
     if (finding.verdict == Verdict::malformed) return print_malformed(finding);
     if (finding.verdict == Verdict::missing && options_.lists.ignore_missing) return;
-    if (!finding.reason.empty()) print_error(printable(finding.reason));
+    if (!finding.reason.empty()) print_error(finding.reason);
     const bool is_ok = finding.verdict == Verdict::ok;
     if (options_.status_only || (options_.common.quiet && is_ok)) return;
     const bool is_unread = finding.verdict == Verdict::missing || finding.verdict == Verdict::unreadable;
@@ -34,7 +34,7 @@ class FindingPrinter {
   /// As text, only the differences.
   void print_surveyed(const md6::Finding& finding) {
     if (finding.verdict == Verdict::malformed) return print_malformed(finding);
-    if (!finding.reason.empty()) print_error(printable(finding.reason));
+    if (!finding.reason.empty()) print_error(finding.reason);
     const bool is_moved = finding.verdict == Verdict::moved;
     if (options_.status_only || (finding.verdict == Verdict::ok && (options_.common.quiet || !options_.common.json)))
       return;
@@ -109,7 +109,7 @@ int check_lists(const Md6Options& options, const Execution& execution) {
       if (!found.passed) status = 1;
     } catch (const InputError& error) {
       if (std::ferror(stdout) != 0) throw;  // the list's own faults leave the next list to be checked
-      print_error(printable(error.what()));
+      print_error(error.what());
       status = 1;
     }
   }

@@ -35,7 +35,7 @@ int print_checksums(const Md6Options& options, const Execution& execution) {
     const auto spelled = input.starts_with(kSpelledMark) ? md6::spelled_subject(input.substr(1)) : std::nullopt;
     listing.subjects.push_back(spelled.value_or(md6::Subject{.name = input}));
   }
-  const auto on_failure = [](const md6::Finding& finding) { print_error(printable(finding.reason)); };
+  const auto on_failure = [](const md6::Finding& finding) { print_error(finding.reason); };
   return md6::write_listing(options.output, listing, options.lists, on_failure, execution).passed ? 0 : 1;
 }
 

@@ -32,7 +32,8 @@ Launcher launcher_of_environment() {
     return {ranks, {MpiFamily::open_mpi}, parent_has_a_rank("OMPI_COMM_WORLD_RANK")};
   }
   if (const int ranks = number_in("PMI_SIZE")) return {ranks, {MpiFamily::mpich}, parent_has_a_rank("PMI_RANK")};
-  Launcher slurm{number_in("SLURM_STEP_NUM_TASKS"), {}, parent_has_a_rank("SLURM_STEP_NUM_TASKS")};
+  const int tasks = number_in("SLURM_STEP_NUM_TASKS");
+  Launcher slurm{tasks, {}, tasks > 0 && parent_has_a_rank("SLURM_STEP_NUM_TASKS")};
   if (!environment("PMIX_RANK").empty()) slurm.families = {MpiFamily::open_mpi, MpiFamily::mpich};
   return slurm;
 }
