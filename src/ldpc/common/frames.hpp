@@ -71,6 +71,8 @@ class FrameSource {
 
   /// Side by side, every column once. Needs: frames.first starts a group, and the frames are of that group.
   virtual void side_by_side(FrameRange frames, const LlrSink& sink);
+  /// Whether that is how it makes them, so that llrs() would cost more.
+  [[nodiscard]] virtual bool makes_groups() const { return false; }
 };
 
 /// Bit l stands for SIMD lane l.

@@ -10,36 +10,14 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "ldpc/common/transpose-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace tercet::ldpc::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 void interleave(std::span<const float> frames, std::size_t n, std::size_t first_column, std::span<LlrRow> rows) {
-  const std::size_t count = frames.size() / n;
-  const float* const from = &frames[first_column];
-  std::size_t done = 0;
-#if HWY_TARGET != HWY_SCALAR
-  // Blocks of four columns of four frames.
-  const hn::Full128<float> four;
-  done = count == kGroupFrames ? rows.size() / 4 * 4 : 0;
-  for (std::size_t frame = 0; frame < count; frame += 4) {
-    for (std::size_t i = 0; i < done; i += 4) {
-      const float* const corner = from + frame * n + i;
-      const std::array in{LoadU(four, corner), LoadU(four, corner + n), LoadU(four, corner + 2 * n),
-                          LoadU(four, corner + 3 * n)};
-      const std::array lower{InterleaveLower(four, in[0], in[2]), InterleaveLower(four, in[1], in[3])};
-      const std::array upper{InterleaveUpper(four, in[0], in[2]), InterleaveUpper(four, in[1], in[3])};
-      Store(InterleaveLower(four, lower[0], lower[1]), four, &rows[i][frame]);
-      Store(InterleaveUpper(four, lower[0], lower[1]), four, &rows[i + 1][frame]);
-      Store(InterleaveLower(four, upper[0], upper[1]), four, &rows[i + 2][frame]);
-      Store(InterleaveUpper(four, upper[0], upper[1]), four, &rows[i + 3][frame]);
-    }
-  }
-#endif
-  for (std::size_t frame = 0; frame < count; ++frame) {
-    for (std::size_t i = done; i < rows.size(); ++i) rows[i][frame] = from[frame * n + i];
-  }
+  transpose(&frames[first_column], n, reinterpret_cast<float*>(rows.data()), kGroupFrames, frames.size() / n,
+            rows.size());
 }
 
 void unpack(std::span<const LaneMask> decisions, std::uint32_t lane, std::uint8_t* bits) {
@@ -78,7 +56,7 @@ void FrameSource::side_by_side(FrameRange frames, const LlrSink& sink) {
 
 void Decisions::copy_to(std::span<std::uint8_t> bits) const {
   if (masks.empty()) {
-    std::ranges::copy(bytes.first(bits.size()), bits.begin());
+    std::copy_n(bytes.data(), bits.size(), bits.data());
   } else {
     TERCET_SIMD_DISPATCH(unpack)(masks.first(bits.size()), lane, bits.data());
   }

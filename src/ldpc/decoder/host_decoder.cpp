@@ -12,12 +12,13 @@ namespace {
 
 struct HostKind {
   std::string_view name;
-  std::optional<HostOffer> (*offer)(const DecoderJob&);
+  std::optional<HostOffer> (*offer)(const DecoderJob&, int threads);
 };
 
 /// The kinds of the cpu device. A run must not depend on its batch sizes, so all that take a job give the same bits.
 constexpr std::array kHostKinds{
     HostKind{"lanes", offer_lanes},
+    HostKind{"circulants", offer_circulants},
 };
 
 /// The upper limit of a batch only bounds its list of failures.
@@ -57,11 +58,17 @@ std::vector<HostDecoders> HostDecoders::make(const std::shared_ptr<const Decoder
     const bool forced = std::ranges::count(kHostKinds, kind, &HostKind::name) != 0;
     for (const HostKind& candidate : kHostKinds) {
       if (forced && candidate.name != kind) continue;
-      if (auto offer = candidate.offer(*job)) shared->offers.push_back(std::move(*offer));
+      if (auto offer = candidate.offer(*job, threads)) shared->offers.push_back(std::move(*offer));
     }
     if (shared->offers.empty()) throw UsageError(fmt::format("the {} decoder does not take this job", kind));
   }
-  const std::size_t bytes = shared->offers[shared->cheapest(kMostHostFrames)].bytes + other_bytes;
+  // A thread may come to hold each decoder that is the cheapest for some batch.
+  std::size_t bytes = other_bytes;
+  for (std::size_t index = 0; index < shared->offers.size(); ++index) {
+    const HostOffer& offer = shared->offers[index];
+    if (shared->cheapest(offer.least_frames) == index || shared->cheapest(kMostHostFrames) == index)
+      bytes += offer.bytes;
+  }
   const std::size_t count = std::clamp<std::size_t>(host_memory_budget(*job) / bytes, 1, threads);
   std::vector<HostDecoders> decoders;
   while (decoders.size() < count) decoders.push_back(HostDecoders(shared));

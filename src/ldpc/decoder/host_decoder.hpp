@@ -53,7 +53,9 @@ struct HostOffer {
 };
 
 std::optional<HostOffer> offer_reference(const DecoderJob& job);
-std::optional<HostOffer> offer_lanes(const DecoderJob& job);
+// `threads` share the last-level cache.
+std::optional<HostOffer> offer_lanes(const DecoderJob& job, int threads = 1);
+std::optional<HostOffer> offer_circulants(const DecoderJob& job, int threads = 1);
 
 /// What all of a job's threads may take together. A job that fills it runs on fewer threads than it was offered: its
 /// decoders are far out of the caches by then.

@@ -16,7 +16,12 @@ class HostTrials final : public Trials, private FrameSource {
         decoders_(std::move(decoders)),
         link_((is_reference ? make_reference_link : make_simd_link)(experiment_.code(), experiment_.link())) {}
 
-  [[nodiscard]] BatchSizes batch_sizes() const override { return decoders_.batch_sizes(); }
+  [[nodiscard]] BatchSizes batch_sizes() const override {
+    // The link encodes this many frames at once, however few are wanted.
+    constexpr std::uint32_t kEncodedTogether = 64;
+    const BatchSizes sizes = decoders_.batch_sizes();
+    return {.least = makes_groups() ? std::max(sizes.least, kEncodedTogether) : sizes.least, .most = sizes.most};
+  }
 
   Tally run(const Point& point, FrameRange frames, const StopSignal& stop) override {
     Tally tally;
@@ -62,6 +67,7 @@ class HostTrials final : public Trials, private FrameSource {
   }
 
   // The link, timed.
+  [[nodiscard]] bool makes_groups() const override { return link_->makes_groups(); }
   std::span<const float> llrs(FrameRange frames) override {
     const Stopwatch watch;
     const std::span<const float> made = link_->llrs(frames);

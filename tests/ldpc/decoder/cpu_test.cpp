@@ -7,6 +7,7 @@
 #include <random>
 
 #include "ldpc/decoder/cpu/lanes.hpp"
+#include "ldpc/decoder/host_decoder.hpp"
 #include "ldpc/helpers.hpp"
 #include "runtime/simd.hpp"
 #include "support/backends.hpp"
@@ -160,9 +161,11 @@ TEST_P(LdpcCpu, ALongCodeOnManyThreadsStaysUnderAGibibyte) {
   const Experiment experiment(Code::standard("dvbs2-64800-3/5"), {.decoder = {.rule = Rule::scms}});
   const LaneGraph graph(*experiment.job());
   const LaneLayout layout = lane_layout(graph, experiment.job()->options, SIZE_MAX);
-  const std::size_t engines = make_trials(experiment, device(), kMaxThreads, 1).size();
+  const std::size_t engines = make_trials(experiment, device(), kMaxThreads, 1, "lanes").size();
   EXPECT_GE(engines, 8U);
   EXPECT_LT(engines * (layout.decoder_bytes + layout.group_bytes), 1U << 30U);
+  EXPECT_LT(make_trials(experiment, device(), kMaxThreads, 1).size() * offer_circulants(*experiment.job())->bytes,
+            1U << 30U);
   EXPECT_EQ(lane_layout(graph, experiment.job()->options, 1).target, simd_name(SimdTarget::portable));
 }
 

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
 
 #include "ldpc/common/math-inl.h"
 #include "ldpc/decoder/job.hpp"
@@ -97,6 +98,12 @@ class FloatFormat {
     Store(add(Load(kFloats, total), Load(kFloats, message)), kFloats, total);
   }
   static void take_totals(AlignedVector<Total>& totals, AlignedVector<Lane>& posteriors) { posteriors.swap(totals); }
+  /// The same for one vector at once, from the messages at these places. Nothing need be aligned.
+  HWY_INLINE void sum(const Lane* input, const Lane* messages, std::span<const std::uint32_t> places, Lane* to) const {
+    Values total = LoadU(kFloats, input);
+    for (const std::uint32_t place : places) total = add(total, LoadU(kFloats, messages + place));
+    StoreU(total, kFloats, to);
+  }
 
  private:
   /// The product of two halves is exact in a float, so this is as good as fused with what follows.
@@ -207,6 +214,13 @@ class ByteFormat {
   static void take_totals(const AlignedVector<Total>& totals, AlignedVector<Lane>& posteriors) {
     for (std::size_t i = 0; i < totals.size(); i += hn::MaxLanes(kPairs)) {
       Store(DemoteTo(kHalfVector, Load(kPairs, &totals[i])), kHalfVector, &posteriors[i]);
+    }
+  }
+  static HWY_INLINE void sum(const Lane* input, const Lane* messages, std::span<const std::uint32_t> places, Lane* to) {
+    for (std::size_t i = 0; i < hn::MaxLanes(kSigned); i += hn::MaxLanes(kPairs)) {
+      auto total = PromoteTo(kPairs, LoadU(kHalfVector, input + i));
+      for (const std::uint32_t place : places) total += PromoteTo(kPairs, LoadU(kHalfVector, messages + place + i));
+      StoreU(DemoteTo(kHalfVector, total), kHalfVector, to + i);
     }
   }
 

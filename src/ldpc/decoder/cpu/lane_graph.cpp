@@ -11,8 +11,7 @@ Layers free_layers(const DecoderJob& job) {
   if (job.options.schedule == Schedule::layered) return job.layers;
   Layers layers{std::vector<std::uint32_t>(job.graph.m())};
   std::iota(layers.rows.begin(), layers.rows.end(), 0U);
-  // The min-sum rules are defined to the bit, and so is the order of their sums.
-  if (job.options.rule != Rule::spa) layers.starts = layers.rows;
+  if (!sorts_rows_by_degree(job.options)) layers.starts = layers.rows;
   layers.starts.push_back(job.graph.m());
   return layers;
 }
@@ -39,6 +38,15 @@ LaneGraph::LaneGraph(const DecoderJob& job) : columns(job.graph.n()) {
     }
   }
   edge_columns.resize(edge_columns.size() + kSumProductBundle);
+  if (job.options.schedule == Schedule::flooding) edge_numbers.resize(edge_columns.size());
+  std::iota(edge_numbers.begin(), edge_numbers.end(), 0U);
+}
+
+// On Zen 4, with 1 MiB of second-level cache for each core and 32 MiB of third-level for all. Only the ratios count.
+double edge_vector_seconds(const DecoderOptions& options, std::size_t decoder_bytes, int threads) {
+  const double in_cache = is_min_sum(options.rule) ? 2.5e-9 : 8e-9;
+  if (decoder_bytes <= 2 << 20) return in_cache;
+  return in_cache + (decoder_bytes * threads <= 20 << 20 ? 2e-9 : 12e-9);
 }
 
 LaneMask unsatisfied_lanes(const LaneGraph& graph, const LaneMask* decisions, LaneMask lanes) {

@@ -21,6 +21,10 @@ inline constexpr std::uint32_t kSumProductRunEdges = 72;
 /// Sum-product takes edges this many at a time (the best of 1 to 6 there).
 inline constexpr std::uint32_t kSumProductBundle = 3;
 
+/// Whether the flooding schedule takes rows, and so adds their messages, by rising degree. The min-sum rules are
+/// defined to the bit, and so is the order of their sums.
+inline bool sorts_rows_by_degree(const DecoderOptions& options) { return options.rule == Rule::spa; }
+
 /// Rows are sorted by degree within a layer, and under flooding sum-product throughout. Edges are numbered in that
 /// order.
 struct LaneGraph {
@@ -30,7 +34,11 @@ struct LaneGraph {
   std::uint32_t max_degree = 0;
   std::vector<RowRun> runs;
   std::vector<std::uint32_t> edge_columns;  ///< Padded, so that a bundle may start at any edge.
+  std::vector<std::uint32_t> edge_numbers;  ///< Flooding: 0, 1, 2, ..., as many.
 };
+
+/// About how long a row kernel takes for one vector of one edge, where so many threads have a decoder of this size.
+double edge_vector_seconds(const DecoderOptions& options, std::size_t decoder_bytes, int threads);
 
 /// Those of `lanes` whose decisions, one mask a column, fail a check.
 LaneMask unsatisfied_lanes(const LaneGraph& graph, const LaneMask* decisions, LaneMask lanes);

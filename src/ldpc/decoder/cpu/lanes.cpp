@@ -96,11 +96,10 @@ class LaneKind final : public HostDecoder {
 
 }  // namespace
 
-std::optional<HostOffer> offer_lanes(const DecoderJob& job) {
+std::optional<HostOffer> offer_lanes(const DecoderJob& job, int threads) {
   const auto graph = std::make_shared<const LaneGraph>(job);
   const LaneLayout layout = lane_layout(*graph, job.options, host_memory_budget(job));
-  // For a vector of one edge, on Zen 3 and Zen 5; about three times as long once it is out of the second-level cache.
-  const double edge_seconds = (is_min_sum(job.options.rule) ? 2e-9 : 5e-9) * (layout.decoder_bytes > 1 << 20 ? 3 : 1);
+  const double edge_seconds = edge_vector_seconds(job.options, layout.decoder_bytes, threads);
   const double vector_seconds = edge_seconds * job.graph.edges() * job.typical_iterations();
   return HostOffer{.name = fmt::format("lanes, a frame in each of {} ({})", layout.lanes, layout.target),
                    .least_frames = std::max(layout.lanes, kGroupFrames),

@@ -42,7 +42,7 @@ struct LaneLayout {
   std::size_t group_bytes = 0;
   std::size_t decoder_bytes = 0;
   std::string_view target;
-  /// The decoder refers to `graph`.
+  /// The decoder refers to both arguments.
   std::unique_ptr<LaneDecoder> (*make)(const LaneGraph& graph, const DecoderOptions& options) = nullptr;
 };
 

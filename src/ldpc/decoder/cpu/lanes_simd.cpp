@@ -11,41 +11,11 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "ldpc/decoder/cpu/rules-inl.h"
-#include "ldpc/decoder/cpu/sum_product-inl.h"
+#include "ldpc/decoder/cpu/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercet::ldpc::HWY_NAMESPACE {
 namespace {
-
-template <class Format, Schedule kSchedule>
-auto choose_kernel(Rule rule, const Arithmetic& arithmetic) {
-  constexpr bool kSingle = std::is_same_v<Format, SingleFormat>;
-  // A product of bytes costs a tenth of the decoder's time.
-  constexpr bool kAvoidsProducts = std::is_same_v<Format, ByteFormat> && kSchedule == Schedule::layered;
-  switch (rule) {
-    case Rule::spa:
-      if constexpr (kSingle) return &SumProductKernel<kSchedule>::update;
-      break;
-    case Rule::ms:
-    case Rule::oms:
-      return &RowKernel<Format, MinSum<kAvoidsProducts ? Correcting::offset : Correcting::factor_and_offset>,
-                        kSchedule>::update;
-    case Rule::nms:
-      if constexpr (kAvoidsProducts) {
-        if (arithmetic.corrections == std::vector{Correction{.factor = 0.75F}}) {
-          return &RowKernel<Format, MinSum<Correcting::three_quarters>, kSchedule>::update;
-        }
-      }
-      return &RowKernel<Format, MinSum<>, kSchedule>::update;
-    case Rule::scms:
-      return &RowKernel<Format, MinSum<Correcting::offset>, kSchedule, true>::update;
-    case Rule::amin:
-      if constexpr (kSingle) return &RowKernel<Format, AMinStar, kSchedule>::update;
-      break;
-  }
-  throw_unknown_rule();
-}
 
 /// How many vectors each of a decoder's arrays has.
 struct ArraySizes {
@@ -54,9 +24,7 @@ struct ArraySizes {
         posteriors(graph.columns),
         messages(graph.edge_columns.size()),
         seen(options.rule == Rule::scms ? messages : 0),
-        room(AnyRow::kArrays * graph.max_degree +
-             sizeof(OddsEdge) / sizeof(Floats) *
-                 (std::max(graph.max_degree, kSumProductRunEdges) + kSumProductBundle)) {}
+        room(row_room(graph.max_degree)) {}
 
   std::size_t inputs, posteriors, messages, seen, room;
 };
@@ -81,8 +49,8 @@ class VectorDecoder final : public LaneDecoder {
 
   VectorDecoder(const LaneGraph& graph, const DecoderOptions& options, const ArraySizes& sizes)
       : graph_(graph),
+        options_(options),
         flooding_(options.schedule == Schedule::flooding),
-        rule_(options.rule),
         inputs_(sizes.inputs * kLanes),
         posteriors_(sizes.posteriors * kLanes),
         messages_(sizes.messages * kLanes),
@@ -96,8 +64,7 @@ class VectorDecoder final : public LaneDecoder {
     for (int value = -128; value < 128; ++value) {
       byte_llrs_[static_cast<std::uint8_t>(value)] = static_cast<float>(value) / arithmetic.llr_scale;
     }
-    update_rows_ = flooding_ ? choose_kernel<Format, Schedule::flooding>(rule_, arithmetic)
-                             : choose_kernel<Format, Schedule::layered>(rule_, arithmetic);
+    update_rows_ = choose_row_kernel<Format>(options_, arithmetic);
   }
 
   void quantise(std::uint32_t first_column, std::span<const LlrRow> llrs, std::byte* group) const override {
@@ -131,9 +98,16 @@ class VectorDecoder final : public LaneDecoder {
       for (std::size_t lane = 0; lane < kLanes; ++lane) set_corrections(lane, done[lane]);
     }
     if (flooding_) Format::start_totals(inputs_, totals_);
-    update_rows_(Format(arithmetic_, corrections_), graph_,
-                 {posteriors_.data(), totals_.data(), keep_.data(), room_.data(), graph_.edge_columns.data(),
-                  messages_.data(), seen_.data()});
+    update_rows_(Format(arithmetic_, corrections_), graph_.runs,
+                 {.posteriors = posteriors_.data(),
+                  .totals = totals_.data(),
+                  .keep = keep_.data(),
+                  .room = room_.data(),
+                  .sources = graph_.edge_columns.data(),
+                  .targets = (flooding_ ? graph_.edge_numbers : graph_.edge_columns).data(),
+                  .place_shift = std::countr_zero(kLanes),
+                  .messages = messages_.data(),
+                  .seen = seen_.data()});
     if (flooding_) Format::take_totals(totals_, posteriors_);
     std::memset(keep_.data(), 0xFF, sizeof keep_);
   }
@@ -198,9 +172,9 @@ class VectorDecoder final : public LaneDecoder {
 
   HWY_ALIGN std::array<Lane, kLanes> keep_{};
   const LaneGraph& graph_;
+  const DecoderOptions& options_;
   bool flooding_;
-  Rule rule_;
-  void (*update_rows_)(const Format&, const LaneGraph&, Cursor<Format>) = nullptr;
+  RowUpdate<Format> update_rows_ = nullptr;
   Arithmetic arithmetic_;
   typename Format::Corrections corrections_;
   std::array<float, 256> byte_llrs_{};  ///< What each i8 posterior stands for.

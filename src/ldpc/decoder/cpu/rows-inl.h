@@ -18,6 +18,8 @@ namespace tercet::ldpc::HWY_NAMESPACE {
 /// A row whose degree the compiler knows: loops are unrolled, and arrays are registers.
 template <std::size_t kDegree>
 struct FixedRow {
+  static constexpr bool kIsShort = kDegree <= 10;  ///< Two of its arrays about fit the registers.
+
   static constexpr std::size_t degree() { return kDegree; }
 
   /// A vector for each edge. Arrays that are in use together have different numbers.
@@ -39,6 +41,7 @@ struct FixedRow {
 /// The same for any degree.
 class AnyRow {
  public:
+  static constexpr bool kIsShort = false;
   static constexpr std::size_t kArrays = 3;
 
   /// Needs: aligned room for kArrays * degree vectors.
@@ -61,19 +64,20 @@ class AnyRow {
   void* room_;
 };
 
-/// Calls visit(row) with a FixedRow where there is one for this degree. Longer rows spill their registers anyway.
-template <bool kUnrolled, std::size_t kDegree = 3, class Visit>
+/// Calls visit(row) with a FixedRow for a degree from 3 to kLongest. Longer rows spill their registers anyway.
+template <std::size_t kLongest, std::size_t kDegree = 3, class Visit>
 HWY_INLINE void with_row(std::size_t degree, void* room, const Visit& visit) {
-  if constexpr (!kUnrolled || kPortable || kDegree > 8) {
+  if constexpr (kPortable || kDegree > kLongest) {
     visit(AnyRow(degree, room));
   } else if (degree == kDegree) {
     visit(FixedRow<kDegree>());
   } else {
-    with_row<kUnrolled, kDegree + 1>(degree, room, visit);
+    with_row<kLongest, kDegree + 1>(degree, room, visit);
   }
 }
 
-/// A decoder's arrays, and how far an iteration has come in those that have a vector for each edge.
+/// A decoder's arrays, and how far an iteration has come in those that have an entry for each edge. A lane is a frame
+/// to one kind of decoder, and a row of a circulant to the other; the kernels cannot tell.
 template <class Format>
 struct Cursor {
   using Lane = typename Format::Lane;
@@ -82,28 +86,37 @@ struct Cursor {
   static constexpr std::size_t kLanes = hn::MaxLanes(Tag());
 
   Lane* posteriors;
-  typename Format::Total* totals;  ///< Flooding: the next posteriors, so far.
+  typename Format::Total* totals;  ///< Flooding: the next posteriors, so far; null if the caller sums the messages.
   const Lane* keep;                ///< All ones, but 0 in the lanes whose edges still hold an earlier frame's values.
-  Lane* room;                      ///< For a kernel's own use.
-  const std::uint32_t* columns;
+  Lane* room;                      ///< For a kernel's own use: row_room() vectors.
+  /// Each edge's place in `posteriors`, which need not be aligned, and in `totals`.
+  const std::uint32_t* sources;
+  /// Layered: the place for its new posterior, while messages follow one another. Flooding: the place of its message.
+  const std::uint32_t* targets;
+  int place_shift;  ///< Places count in this power of two of values.
   Lane* messages;
   Lane* seen;  ///< Self-correction: what each check saw of each input.
 
-  [[nodiscard]] HWY_INLINE Values posterior(std::size_t j) const {
-    return Load(Tag(), posteriors + columns[j] * kLanes);
+  [[nodiscard]] HWY_INLINE std::size_t source(std::size_t j) const { return sources[j] << place_shift; }
+  [[nodiscard]] HWY_INLINE std::size_t target(std::size_t j) const { return std::size_t{targets[j]} << place_shift; }
+  [[nodiscard]] HWY_INLINE Values posterior(std::size_t j) const { return LoadU(Tag(), posteriors + source(j)); }
+
+  template <Schedule kSchedule>
+  [[nodiscard]] HWY_INLINE Values message(std::size_t j) const {
+    return Load(Tag(), messages + (kSchedule == Schedule::layered ? j * kLanes : target(j)));
   }
-  [[nodiscard]] HWY_INLINE Values message(std::size_t j) const { return Load(Tag(), messages + j * kLanes); }
 
   /// Passes a check's new message on to the column of edge j, whose input to the check was `input`.
   template <Schedule kSchedule>
   HWY_INLINE void send(const Format& format, std::size_t j, Values input, Values message) const {
     if constexpr (kSchedule == Schedule::layered) {
       const Values sum = format.add(input, message);
-      Store(sum, Tag(), posteriors + columns[j] * kLanes);
+      Store(sum, Tag(), posteriors + target(j));
       Store(Format::kept(message, input, sum), Tag(), messages + j * kLanes);
     } else {
-      Store(message, Tag(), messages + j * kLanes);
-      format.accumulate(messages + j * kLanes, totals + columns[j] * kLanes);
+      Lane* const kept = messages + target(j);
+      Store(message, Tag(), kept);
+      if (totals != nullptr) format.accumulate(kept, totals + source(j));
     }
   }
 
@@ -111,15 +124,26 @@ struct Cursor {
   HWY_INLINE void exchange(std::size_t j, Values old_message, Values message) const {
     const Values before = posterior(j);
     const Values after = SaturatedAdd(before, message - old_message);
-    Store(after, Tag(), posteriors + columns[j] * kLanes);
+    Store(after, Tag(), posteriors + target(j));
     Store(old_message + (after - before), Tag(), messages + j * kLanes);
   }
 
+  template <Schedule kSchedule>
   HWY_INLINE void advance(std::size_t edges) {
-    columns += edges;
-    messages += edges * kLanes;
+    sources += edges;
+    targets += edges;
+    if constexpr (kSchedule == Schedule::layered) messages += edges * kLanes;
   }
 };
+
+/// Updates the rows of these runs, which start at the cursor.
+template <class Format>
+using RowUpdate = void (*)(const Format& format, std::span<const RowRun> runs, const Cursor<Format>& cursor);
+
+// In rows_simd.cpp.
+template <class Format>
+RowUpdate<Format> choose_row_kernel(const DecoderOptions& options, const Arithmetic& arithmetic);
+std::size_t row_room(std::uint32_t max_degree);
 
 }  // namespace tercet::ldpc::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

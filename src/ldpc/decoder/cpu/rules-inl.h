@@ -1,7 +1,7 @@
-// Check rules that work a row at a time, on vectors with a frame in each lane. Compiled once for each target.
+// Check rules that work a row at a time, on vectors. Compiled once for each target.
 //
 // A rule is one function, update(format, row, inputs, send). It reads inputs[j] for each edge j of the row and calls
-// send(j, message) for each. choose_kernel() in lanes_simd.cpp names it.
+// send(j, message) for each. choose_kernel() in rows_simd.cpp names it.
 #if defined(TERCET_LDPC_CPU_RULES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TERCET_LDPC_CPU_RULES_INL_H
 #undef TERCET_LDPC_CPU_RULES_INL_H
@@ -28,15 +28,44 @@ struct MinSum {
 
   template <class Format, class Row, class Inputs, class Send>
   static HWY_INLINE void update(const Format& format, const Row& row, const Inputs& inputs, const Send& send) {
-    auto magnitudes = row.template array<typename Format::Magnitudes>(kRuleArray);
-    magnitudes[0] = Format::magnitude(inputs[0]);
-    auto least = magnitudes[0];
+    if constexpr (!kHasFactor && Row::kIsShort) {
+      from_both_ends(format, row, inputs, send);
+    } else {
+      from_two_least(format, row, inputs, send);
+    }
+  }
+
+ private:
+  /// The least of the magnitudes before an edge and of those after it: two operations an edge fewer, in registers.
+  template <class Format, class Row, class Inputs, class Send>
+  static HWY_INLINE void from_both_ends(const Format& format, const Row& row, const Inputs& inputs, const Send& send) {
+    const std::size_t last = row.degree() - 1;
+    auto after = row.template array<typename Format::Magnitudes>(kRuleArray);
+    after[last] = format.limit();
+    auto signs = inputs[0];
+    row.template each_edge<1>([&](std::size_t j) TERCET_LAMBDA {
+      after[last - j] = Min(after[last - j + 1], Format::magnitude(inputs[last - j + 1]));
+      signs = Xor(signs, inputs[j]);
+    });
+    auto before = Format::magnitude(inputs[0]);
+    row.each_edge([&](std::size_t j) TERCET_LAMBDA {
+      const auto least = j == 0 ? after[0] : Min(before, after[j]);
+      if (j != 0) before = Min(before, Format::magnitude(inputs[j]));
+      const auto magnitude = Format::as_values(format.template corrected<kCorrecting>(least));
+      send(j, Format::negated_where(Xor(signs, inputs[j]), magnitude));
+    });
+  }
+
+  /// A magnitude is taken twice, which for a long row is cheaper than storing it.
+  template <class Format, class Row, class Inputs, class Send>
+  static HWY_INLINE void from_two_least(const Format& format, const Row& row, const Inputs& inputs, const Send& send) {
+    auto least = Format::magnitude(inputs[0]);
     auto second_least = format.limit();
     auto signs = inputs[0];
     row.template each_edge<1>([&](std::size_t j) TERCET_LAMBDA {
-      magnitudes[j] = Format::magnitude(inputs[j]);
-      second_least = Min(second_least, Max(least, magnitudes[j]));
-      least = Min(least, magnitudes[j]);
+      const auto magnitude = Format::magnitude(inputs[j]);
+      second_least = Min(second_least, Max(least, magnitude));
+      least = Min(least, magnitude);
       signs = Xor(signs, inputs[j]);
     });
     const auto message = [&](auto magnitude) TERCET_LAMBDA {
@@ -46,7 +75,7 @@ struct MinSum {
     const auto to_others = message(Min(least, format.limit()));
     row.each_edge([&](std::size_t j) TERCET_LAMBDA {
       // Comparing values spares us an index: on a tie, the two messages are equal anyway.
-      const auto is_weakest = Format::as_values(magnitudes[j]) == Format::as_values(least);
+      const auto is_weakest = Format::as_values(Format::magnitude(inputs[j])) == Format::as_values(least);
       send(j, Format::negated_where(inputs[j], IfThenElse(is_weakest, to_weakest, to_others)));
     });
   }
@@ -82,20 +111,40 @@ struct AMinStar {
 template <class Format, class Check, Schedule kSchedule, bool kSelfCorrected = false>
 class RowKernel {
  public:
-  static void update(const Format& format, const LaneGraph& graph, Cursor<Format> cursor) {
-    // To keep the build short, only the decoders that are chosen for their speed are unrolled.
-    constexpr bool kUnrolled =
-        kSchedule == Schedule::layered && Check::kIsShort && !kSelfCorrected && !std::is_same_v<Format, HalfFormat>;
-    for (const RowRun run : graph.runs) {
-      with_row<kUnrolled>(run.degree, cursor.room,
-                          [&](auto row) TERCET_LAMBDA { update_run(format, row, run.rows, cursor); });
+  static void update(const Format& format, std::span<const RowRun> runs, const Cursor<Format>& cursor) {
+    if constexpr (kExchanges) {
+      if (AllTrue(Tag(), Load(Tag(), cursor.keep) != Zero(Tag()))) return update_runs<false>(format, runs, cursor);
     }
+    update_runs<true>(format, runs, cursor);
   }
 
  private:
   using Values = typename Format::Values;
   using Tag = typename Cursor<Format>::Tag;
   static constexpr std::size_t kLanes = Cursor<Format>::kLanes;
+
+  static constexpr bool kExchanges =
+      kSchedule == Schedule::layered && std::is_same_v<Format, ByteFormat> && !Check::kHasFactor;
+
+  /// To keep the build short, only the decoders that are chosen for their speed are unrolled, and only the fastest
+  /// has a form without Cursor::keep, which is an eighth of its work.
+  template <bool kMasked>
+  static HWY_INLINE void update_runs(const Format& format, std::span<const RowRun> runs, const Cursor<Format>& cursor) {
+    [[maybe_unused]] constexpr bool kUnrolled =
+        kSchedule == Schedule::layered && Check::kIsShort && !kSelfCorrected && !std::is_same_v<Format, HalfFormat>;
+    std::size_t edge = 0;
+    for (const RowRun run : runs) {
+      const auto update = [&](auto row) TERCET_LAMBDA { update_run<kMasked>(format, row, run.rows, cursor, edge); };
+      if constexpr (kMasked || kPortable) {
+        with_row<kUnrolled ? 8 : 0>(run.degree, cursor.room, update);
+      } else if (run.degree == 19) {  // nearly all of a 5G code of high rate
+        update(FixedRow<19>());
+      } else {
+        with_row<10>(run.degree, cursor.room, update);
+      }
+      edge += std::size_t{run.degree} * run.rows;
+    }
+  }
 
   static HWY_INLINE Values self_corrected(Values input, Values keep, typename Format::Lane* seen) {
     const Values zero = Zero(Tag());
@@ -106,20 +155,25 @@ class RowKernel {
     return corrected;
   }
 
-  template <class Row>
+  template <bool kMasked, class Row>
   static HWY_NOINLINE void update_run(const Format& shared_format, const Row row, std::uint32_t rows,
-                                      Cursor<Format>& cursor) {
+                                      const Cursor<Format>& cursor, std::size_t first_edge) {
     // Local copies, since a vector store could change anything that is in memory.
     const Format format = shared_format;
     Cursor<Format> at = cursor;
+    at.template advance<kSchedule>(first_edge);
+    if constexpr (kSelfCorrected) at.seen += first_edge * kLanes;
     const Values keep = Load(Tag(), at.keep);
-    for (; rows > 0; --rows, at.advance(row.degree())) {
+    const auto old_message = [&](std::size_t j) TERCET_LAMBDA {
+      const Values message = at.template message<kSchedule>(j);
+      return kMasked ? And(keep, message) : message;
+    };
+    for (; rows > 0; --rows, at.template advance<kSchedule>(row.degree())) {
       auto inputs = row.template array<Values>(0);
-      row.each_edge([&](std::size_t j)
-                        TERCET_LAMBDA { inputs[j] = format.subtract(at.posterior(j), And(keep, at.message(j))); });
+      row.each_edge([&](std::size_t j) TERCET_LAMBDA { inputs[j] = format.subtract(at.posterior(j), old_message(j)); });
       const auto send = [&](std::size_t j, Values message) TERCET_LAMBDA {
-        if constexpr (kSchedule == Schedule::layered && std::is_same_v<Format, ByteFormat> && !Check::kHasFactor) {
-          at.exchange(j, And(keep, at.message(j)), message);
+        if constexpr (kExchanges) {
+          at.exchange(j, old_message(j), message);
         } else {
           at.template send<kSchedule>(format, j, inputs[j], message);
         }
@@ -134,7 +188,6 @@ class RowKernel {
         Check::update(format, row, inputs, send);
       }
     }
-    cursor = at;
   }
 };
 

@@ -1,4 +1,4 @@
-// The sum-product rule on vectors with a frame in each lane. Compiled once for each target.
+// The sum-product rule on vectors. Compiled once for each target.
 //
 // An input q is wrong with odds exp(-|q|), and a message is right when an even number of the check's other inputs are
 // wrong. Its magnitude is the logarithm of those odds. All terms are positive, so nothing cancels at any magnitude.
@@ -113,19 +113,21 @@ HWY_INLINE Bundle rough_log(const Bundle& x) {
   });
 }
 
-/// Takes each of LaneGraph::runs, whose rows are then few and independent, in three passes: into odds, along the rows,
+/// Takes each run, whose rows are then few and independent, in three passes: into odds, along the rows,
 /// and back into LLRs. As one pass a row's chain of operations is too long for the CPU to overlap it with the next
 /// row's: 22 cycles an edge against 14, on Zen 3.
 template <Schedule kSchedule>
 class SumProductKernel {
  public:
-  static void update(const SingleFormat& shared_format, const LaneGraph& graph, Cursor<SingleFormat> at) {
+  static void update(const SingleFormat& shared_format, std::span<const RowRun> runs,
+                     const Cursor<SingleFormat>& cursor) {
+    Cursor<SingleFormat> at = cursor;
     const SingleFormat format = shared_format;
     const Floats keep = Load(kFloats, at.keep);
     const bool keeps_all = AllTrue(kInts, BitCast(kInts, keep) == Set(kInts, -1));
-    auto* const row_room = reinterpret_cast<Floats*>(at.room);
-    auto* const edges = reinterpret_cast<OddsEdge*>(row_room + AnyRow::kArrays * graph.max_degree);
-    for (const RowRun run : graph.runs) {
+    auto* const room = reinterpret_cast<Floats*>(at.room);
+    for (const RowRun run : runs) {
+      auto* const edges = reinterpret_cast<OddsEdge*>(room + AnyRow::kArrays * run.degree);
       const std::size_t count = std::size_t{run.degree} * run.rows;
       // A run's last bundle may reach into the next run, or into the padding; nothing is sent there.
       if (keeps_all) {
@@ -133,12 +135,12 @@ class SumProductKernel {
       } else {
         for (std::size_t j = 0; j < count; j += kSumProductBundle) receive<true>(at, j, keep, edges);
       }
-      with_row<true>(run.degree, row_room, [&](auto row) TERCET_LAMBDA { combine_odds(row, run.rows, edges); });
+      with_row<8>(run.degree, room, [&](auto row) TERCET_LAMBDA { combine_odds(row, run.rows, edges); });
       std::size_t sent = 0;
       for (; sent + kSumProductBundle <= count; sent += kSumProductBundle)
         send(format, at, sent, kSumProductBundle, edges);
       if (sent < count) send(format, at, sent, count - sent, edges);
-      at.advance(count);
+      at.template advance<kSchedule>(count);
     }
   }
 
@@ -146,7 +148,7 @@ class SumProductKernel {
   template <bool kMasked>
   static HWY_INLINE void receive(const Cursor<SingleFormat>& at, std::size_t first, Floats keep, OddsEdge* edges) {
     const Bundle inputs = bundle_of([&](std::size_t i) TERCET_LAMBDA {
-      const Floats message = at.message(first + i);
+      const Floats message = at.template message<kSchedule>(first + i);
       return edges[first + i].input = at.posterior(first + i) - (kMasked ? And(keep, message) : message);
     });
     const Bundle odds = rough_exp(inputs);

@@ -275,6 +275,8 @@ class SimdLink final : public HostLink {
     for (const std::uint32_t column : plan_.data_columns) counted_[column] = 1;
   }
 
+  [[nodiscard]] bool makes_groups() const override { return true; }
+
   void side_by_side(FrameRange frames, const LlrSink& sink) override {
     TERCET_SIMD_DISPATCH(transmit)(plan_, point_, frames.first, slice_of(frames.first)->codewords, sums_, sink);
   }
