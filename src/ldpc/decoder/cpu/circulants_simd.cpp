@@ -376,9 +376,9 @@ std::optional<HostOffer> offer_circulants(const DecoderJob& job, int threads) {
   // Smaller blocks would leave most of a vector idle, in slots that are mostly padding.
   constexpr std::uint32_t kLeastBlock = 4;
   constexpr double kMostValues = 1 << 28;  // Places have 32 bits.
-  // On Zen 4. A step mostly waits for the last one's stores, and a column is copied in and out.
-  constexpr double kStepSeconds = 15e-9;
-  constexpr double kColumnSeconds = 0.2e-9;
+  // On Zen 4. A block row must wait for the last one's stores, and a column is copied in and out.
+  constexpr double kTurnSeconds = 30e-9;
+  constexpr double kColumnSeconds = 0.1e-9;
   constexpr std::uint32_t kLongCode = 8000;
   const std::optional<CirculantGraph> graph = find_circulant_graph(job);
   if (!graph || graph->z < kLeastBlock) return std::nullopt;
@@ -392,8 +392,10 @@ std::optional<HostOffer> offer_circulants(const DecoderJob& job, int threads) {
   const auto plan = std::make_shared<const CirculantPlan>(job, *graph, lanes);
   const std::size_t value_bytes = job.options.precision == Precision::i8 ? 1 : sizeof(float);
   const std::size_t state_bytes = (plan->posterior_count + plan->message_count) * value_bytes;
-  const double iteration_seconds = edge_vector_seconds(job.options, state_bytes, threads) * plan->edge_vectors +
-                                   kStepSeconds * static_cast<double>(plan->steps.size());
+  double turns = 0;
+  for (const BlockRow& row : graph->rows) turns += row.turns;
+  const double iteration_seconds =
+      edge_vector_seconds(job.options, state_bytes, threads) * plan->edge_vectors + kTurnSeconds * turns;
   const double frame_seconds = iteration_seconds * job.typical_iterations() + kColumnSeconds * job.graph.n();
   return HostOffer{
       .name = fmt::format("circulants, one frame across {} lanes ({})", lanes, simd_name(simd_target())),

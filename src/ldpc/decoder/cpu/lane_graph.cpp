@@ -46,7 +46,7 @@ LaneGraph::LaneGraph(const DecoderJob& job) : columns(job.graph.n()) {
 double edge_vector_seconds(const DecoderOptions& options, std::size_t decoder_bytes, int threads) {
   const double in_cache = is_min_sum(options.rule) ? 2.5e-9 : 8e-9;
   if (decoder_bytes <= 2 << 20) return in_cache;
-  return in_cache + (decoder_bytes * threads <= 20 << 20 ? 2e-9 : 12e-9);
+  return in_cache + (decoder_bytes * threads <= 20 << 20 ? 3e-9 : 12e-9);
 }
 
 LaneMask unsatisfied_lanes(const LaneGraph& graph, const LaneMask* decisions, LaneMask lanes) {
