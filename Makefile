@@ -6,7 +6,7 @@ CONFIGURE := cmake -S . -B build -G Ninja --log-level=NOTICE -DCMAKE_UNITY_BUILD
 JOBS := $(shell nproc)
 
 .NOTPARALLEL:
-.PHONY: build demo test build-tests lint format fuzz test-races test-arm64 test-packages install deb wheel clean
+.PHONY: build demo test build-tests lint format fuzz kernels test-drivers test-network test-races test-arm64 test-packages install deb wheel clean
 
 build:
 	@scripts/install-packages build
@@ -36,6 +36,21 @@ format: $(VENV)/ready
 fuzz:
 	@scripts/install-packages build fuzz
 	@scripts/fuzz $(SECONDS)
+
+# NVRTC of CUDA 12 is the last that knows sm_61.
+kernels: build $(VENV)/ready
+	@scripts/install-packages kernels
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --upgrade --target build/nvrtc 'nvidia-cuda-nvrtc-cu12==12.*'
+	$(VENV)/bin/python bench/compile_kernels.py
+
+test-drivers:
+	$(MAKE) build-tests CMAKE_OPTIONS="$(CMAKE_OPTIONS) -DTERCET_WHOLE_DRIVER_TESTS=ON"
+	ctest --test-dir build --parallel $(JOBS) --output-on-failure --tests-regex 'rusticl|small_card'; \
+	  status=$$?; $(CONFIGURE) -DTERCET_WHOLE_DRIVER_TESTS=OFF; exit $$status
+
+test-network: build
+	@scripts/install-packages test network
+	@scripts/test-network build/tercet
 
 test-races:
 	@scripts/install-packages build test

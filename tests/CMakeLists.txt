@@ -17,8 +17,16 @@ if(TERCET_SANITIZERS)
   list(APPEND environment OCL_ICD_VENDORS=/nonexistent)  # the sanitizers would report on the OpenCL driver itself
 endif()
 
+option(TERCET_WHOLE_DRIVER_TESTS "Run every OpenCL test on Rusticl and as a small card, not only the small ones" OFF)
+set(on_pocl_as OCL_ICD_VENDORS=pocl.icd OPENCL_LAYERS=${PROJECT_BINARY_DIR}/drivers/libopencl_layer.so TERCET_TEST_CARD)
+add_library(opencl_layer MODULE drivers/opencl_layer.cpp)
+add_library(cuda_driver MODULE drivers/cuda_driver.cpp)
+set_target_properties(cuda_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
+set_target_properties(opencl_layer cuda_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/drivers)
+
 function(tercet_add_test name program filter)
-  add_test(NAME ${name} COMMAND ${program} --gtest_brief=1 --gtest_filter=${filter})
+  add_test(NAME ${name} COMMAND ${program} --gtest_brief=1 --gtest_filter=${filter}
+                                --gtest_output=xml:${PROJECT_BINARY_DIR}/reports/${name}.xml)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${environment};${ARGN}")
 endfunction()
 
@@ -37,9 +45,19 @@ function(tercet_add_tests component)
     tercet_add_test(${component}.${backend} ${component}_tests */${backend})
   endforeach()
   list(JOIN backends ":*/" others)
-  tercet_add_test(${component}.host ${component}_tests -*/${others})
+  tercet_add_test(${component}.host ${component}_tests -Auto.*:*/${others})
+  if(TERCET_SANITIZERS)
+    return()
+  endif()
 
-  if(TERCET_OCLGRIND AND NOT TERCET_SANITIZERS)
+  if(component STREQUAL runtime)
+    tercet_add_test(runtime.auto runtime_tests Auto.* ${on_pocl_as}=gpu)
+  endif()
+  set(share $<IF:$<BOOL:${TERCET_WHOLE_DRIVER_TESTS}>,*,*Small*>/opencl)
+  tercet_add_test(${component}.small_card ${component}_tests ${share} ${on_pocl_as}=small POCL_MAX_WORK_GROUP_SIZE=128)
+  tercet_add_test(${component}.rusticl ${component}_tests ${share} OCL_ICD_VENDORS=rusticl.icd RUSTICL_ENABLE=llvmpipe)
+
+  if(TERCET_OCLGRIND)
     # Inlining a function that returns a struct leaves llvm.experimental.noalias.scope.decl, which Oclgrind cannot run.
     set(no_inlining $<$<STREQUAL:${component},mersenne>:-Dalways_inline=noinline>)
     tercet_add_test(${component}.oclgrind ${component}_tests *Small*/opencl OCL_ICD_VENDORS=${TERCET_OCLGRIND}
@@ -78,8 +96,9 @@ if(TERCET_PYTHON)
   foreach(suite python ${engine_suites} ${suites})
     string(REGEX REPLACE "/(test_)?" "." name ${suite})
     string(REGEX REPLACE "\\.py$" "" name ${name})
-    add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest -q -rs ${CMAKE_CURRENT_SOURCE_DIR}/${suite})
-    set_tests_properties(${name} PROPERTIES
+    add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest -q -rs ${CMAKE_CURRENT_SOURCE_DIR}/${suite}
+                                  --junit-xml=${PROJECT_BINARY_DIR}/reports/${name}.xml)
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77
       ENVIRONMENT "${environment};TERCET=$<TARGET_FILE:tercet>;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
   endforeach()
 endif()

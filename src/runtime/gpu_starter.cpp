@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <utility>
 
@@ -24,6 +25,8 @@ constexpr double kJoinSeconds = 0.05;
 constexpr double kWithExit = 1.4;
 // Until a start has been timed here. A guess that is too low costs a little, once; one too high would stay.
 constexpr double kUntimedStartSeconds = 0.25;
+
+std::atomic<int> starters_at_work = 0;
 
 // The machines of a cluster share their users' homes, so each has its own entry.
 double timed_start_seconds() {
@@ -47,6 +50,8 @@ bool gpu_start_pays(double spent, std::optional<double> left) {
   const double at_stake = left ? std::max(spent, *left) : 4 * spent;
   return at_stake > kJoinSeconds && at_stake > gpu_start_seconds();
 }
+
+bool is_starting_gpu() { return starters_at_work > 0; }
 
 GpuStarter::GpuStarter(DeviceChoice::Mode mode, int threads, Start start, std::function<bool()> is_due) {
   const auto keep = [this](Severity severity, std::string_view text) {
@@ -74,6 +79,7 @@ void GpuStarter::run(DeviceChoice::Mode mode, const Execution& execution, const 
   const auto time_start = [&] {
     if (first_start) remember_start(std::exchange(first_start, std::nullopt)->seconds());
   };
+  ++starters_at_work;
   try {
     start_gpus(mode, execution, [&](const Device& card) {
       open_gpu(card);
@@ -87,6 +93,7 @@ void GpuStarter::run(DeviceChoice::Mode mode, const Execution& execution, const 
   } catch (const std::exception& error) {
     execution.say(Severity::detail, fmt::format("a GPU cannot take part: {}", error.what()));
   }
+  --starters_at_work;
   const std::scoped_lock lock(mutex_);
   over_ = true;
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cassert>
 #include <cerrno>
 
 #include "tercet/error.hpp"
@@ -78,6 +79,7 @@ std::size_t InputFile::read_at(std::uint64_t offset, std::span<char> buffer) con
 }
 
 void InputFile::seek(std::uint64_t offset) {
+  assert(stamp_);
   if (::lseek(descriptor_, static_cast<off_t>(start_ + offset), SEEK_SET) < 0) throw_file_error(path_, errno);
 }
 

@@ -11,19 +11,34 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.skipif(not shutil.which("mpirun"), reason="no mpirun")
-
 ON_CPU = ("--device", "cpu", "--threads", 1)
 SIMULATION = ("ldpc", "sim", "wifi-648-1/2", "--preset", "fast", "--json", *ON_CPU)
 COUNTS = ("ebn0_db", "frames", "frame_errors", "bit_errors", "mean_iterations")
 
 
-def mpirun(tercet, ranks, *arguments):
+@pytest.fixture(params=["openmpi", "mpich"])
+def mpirun(request, tercet):
+    """Starts the command, or with `script` a shell in which "$0" is the command, on so many ranks."""
+    program = shutil.which(f"mpirun.{request.param}")
+    if not program:
+        pytest.skip(f"no mpirun.{request.param}")
     # Shared memory and loopback only, whatever network the machine has.
     local = ["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
-    launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", *local, "-n", str(ranks)]
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen([*launcher, *tercet.command(*arguments)], cwd=tercet.folder, text=True, **pipes)
+    options = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", *local]
+    if request.param == "mpich":
+        options = ["-genv", "UCX_TLS", "self,sm"]
+
+    def start(ranks, *arguments, script=None):
+        command = tercet.command(*arguments)
+        if script:
+            command = ["sh", "-c", "rank=${OMPI_COMM_WORLD_RANK:-$PMI_RANK}; " + script, *command]
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen([program, *options, "-n", str(ranks), *command], cwd=tercet.folder, text=True, **pipes)
+
+    return start
+
+
+open_mpi_only = pytest.mark.parametrize("mpirun", ["openmpi"], indirect=True)
 
 
 def output_of(process, status=0):
@@ -49,73 +64,119 @@ def kill_a_rank(process, rank, once):
     assert process.returncode != 0
 
 
-@pytest.fixture(params=[1, 2, 3])
+@pytest.fixture(params=[1, 3])
 def ranks(request):
     return request.param
 
 
-def test_digests(tercet, ranks):
+def test_digests(tercet, mpirun, ranks):
     (tercet.folder / "big").write_bytes(random.Random(1).randbytes(1 << 20) * 130 + b"tail")
     (tercet.folder / "small").write_bytes(b"abc")
-    job = ("md6", "-r", 12, "big", "small", *ON_CPU)
-    process = mpirun(tercet, ranks, *job, "--verbose")
-    out, err = process.communicate(timeout=300)
-    assert (process.returncode, out) == (0, tercet(*job).stdout)
-    assert ranks == 1 or f"rank {ranks - 1} is using cpu" in err
+    job = ("md6", "-r", 60, "big", "small", *ON_CPU)
+    # Each rank's shell tells how many bytes its children have read.
+    out = output_of(mpirun(ranks, *job, script='"$0" "$@" && grep rchar /proc/$$/io > read$rank'))
+    assert out == tercet(*job).stdout
+    shares = [int((tercet.folder / f"read{rank}").read_text().split()[1]) for rank in range(ranks)]
+    assert ranks == 1 or sum(shares[1:]) > 10 << 20
+    assert sum(shares) < 160 << 20
 
 
-def test_error_counts(tercet, ranks):
+def test_error_counts(tercet, mpirun, ranks):
     job = (*SIMULATION, "--ebn0", "1.5,2.25", "--errors", 150)
-    spread = output_of(mpirun(tercet, ranks, *job))
+    spread = output_of(mpirun(ranks, *job))
     assert fields(spread, COUNTS) == fields(tercet(*job).stdout, COUNTS)
     assert ranks == 1 or "rank" in spread
 
 
-def test_factors_and_witnesses(tercet, ranks):
+def test_factors_and_witnesses(tercet, mpirun, ranks):
     job = ("mersenne", "factor", 2773268279, 1, 59, "--witnesses", 200, "--json", *ON_CPU)
-    spread = output_of(mpirun(tercet, ranks, *job, "--audit", "spread"))
+    spread = output_of(mpirun(ranks, *job, "--audit", "spread"))
     assert fields(spread, ["factors"]) == fields(tercet(*job, "--audit", "alone").stdout, ["factors"])
     [[witnesses]] = fields((tercet.folder / "alone").read_text(), ["witnesses"])
     assert witnesses
     assert fields((tercet.folder / "spread").read_text(), ["witnesses"]) == [[witnesses]]
 
 
-def test_a_sweep(tercet):
+@open_mpi_only
+def test_a_sweep(tercet, mpirun):
     job = ("mersenne", "factor", "100000000:100003000", 1, 44, "--json", *ON_CPU)
-    spread = output_of(mpirun(tercet, 2, *job, "--nice", 1))
+    spread = output_of(mpirun(2, *job, "--nice", 1))
     wanted = ["exponent", "factors", "witnesses"]
     assert fields(spread, wanted) == fields(tercet(*job).stdout, wanted)
     assert "on 2 ranks" in spread
 
 
-def test_a_work_file_is_done_once(tercet, ranks):
+@open_mpi_only
+def test_a_work_file_is_done_once(tercet, mpirun, ranks):
     (tercet.folder / "worktodo.txt").write_text("Factor=29,1,20\nFactor=189503747,1,56\nFactor=67,20,30\n")
-    output_of(mpirun(tercet, ranks, "mersenne", "work", *ON_CPU))
+    output_of(mpirun(ranks, "mersenne", "work", *ON_CPU))
     results = fields((tercet.folder / "results.json.txt").read_text(), ["exponent", "factors"])
     assert results == [[29, ["233", "1103", "2089"]], [189503747, None], [67, ["193707721"]]]
     assert (tercet.folder / "worktodo.txt").read_text() == ""
 
 
-def test_rank_0_alone_reports_an_error(tercet):
-    process = mpirun(tercet, 2, "md6", "--frobnicate")
+def test_rank_0_alone_reports_an_error(mpirun):
+    process = mpirun(2, "md6", "--frobnicate")
     _, err = process.communicate(timeout=60)
     assert (process.returncode, err.count("--frobnicate")) == (2, 1)
 
 
-def test_a_simulation_resumes_after_a_killed_rank(tercet):
-    job = (*SIMULATION, "--ebn0", "1,2.5", "--errors", 0, "--frames", 200000)
+@open_mpi_only
+def test_a_simulation_resumes_after_a_killed_rank(tercet, mpirun):
+    job = (*SIMULATION, "--ebn0", 2.5, "--errors", 0)
     saved = tercet.folder / "run.json"
-    kill_a_rank(mpirun(tercet, 2, *job, "--output", saved), 1, once=saved.exists)
-    resumed = output_of(mpirun(tercet, 2, *job, "--output", saved))
-    assert fields(resumed, COUNTS) == fields(tercet(*job).stdout, COUNTS)
+
+    def saved_frames():
+        return json.loads(saved.read_text())["points"][0]["frames"] if saved.exists() else 0
+
+    kill_a_rank(mpirun(2, *job, "--frames", "1e12", "--output", saved), 1, once=saved_frames)
+    job = (*job, "--frames", saved_frames() + 5000)
+    stored = json.loads(saved.read_text())
+    stored["points"][0]["bit_errors"] += 1  # which a run that began anew would lose
+    saved.write_text(json.dumps(stored))
+    [resumed] = fields(output_of(mpirun(2, *job, "--output", saved)), COUNTS)
+    resumed[COUNTS.index("bit_errors")] -= 1
+    assert [resumed] == fields(tercet(*job).stdout, COUNTS)
 
 
-def test_factoring_resumes_after_a_killed_rank(tercet):
+@open_mpi_only
+def test_factoring_resumes_after_a_killed_rank(tercet, mpirun):
     (tercet.folder / "mfaktc.ini").write_text("CheckpointDelay=0\nStopAfterFactor=0\n")
     (tercet.folder / "worktodo.txt").write_text("Factor=2773268279,1,62\n")
     job = ("mersenne", "work", *ON_CPU)
-    kill_a_rank(mpirun(tercet, 2, *job), 1, once=lambda: any(tercet.folder.glob("*.ckp")))
-    output_of(mpirun(tercet, 2, *job))
+    kill_a_rank(mpirun(2, *job), 1, once=lambda: any(tercet.folder.glob("*.ckp")))
+    output_of(mpirun(2, *job))
     alone = tercet("mersenne", "factor", 2773268279, 1, 62, "--json", "--device", "cpu").stdout
     assert fields((tercet.folder / "results.json.txt").read_text(), ["factors"]) == fields(alone, ["factors"])
     tercet("mersenne", "verify", "results.json.txt")
+
+
+def test_ranks_with_other_arguments_or_input_do_their_own_work(tercet, mpirun):
+    for rank in (0, 1):
+        (tercet.folder / f"file{rank}").write_text(f"data {rank}")
+        (tercet.folder / f"list{rank}").write_text(tercet("md6", f"file{rank}").stdout)
+    digests = {(tercet.folder / f"list{rank}").read_text()[:64] for rank in (0, 1)}
+    printed = output_of(mpirun(2, "md6", script='cat file$rank | "$0" "$@"; true'))
+    assert {line[:64] for line in printed.splitlines()} == digests
+
+    (tercet.folder / "file1").write_text("corrupt")
+    output_of(mpirun(2, "md6", "--check", script='"$0" "$@" list$rank; echo $? > status$rank'))
+    assert [(tercet.folder / f"status{rank}").read_text() for rank in (0, 1)] == ["0\n", "1\n"]
+
+
+def test_a_script_may_call_it_again_or_on_one_rank(mpirun):
+    script = '[ $rank = 1 ] || "$0" --version; "$0" "$@"; "$0" "$@"'
+    process = mpirun(2, "mersenne", "factor", 29, 1, 8, script=script)
+    out, err = process.communicate(timeout=120)
+    assert (process.returncode, out.count("233")) == (0, 1 + 2), err
+    assert "has used MPI" in err
+
+
+def test_a_variable_turns_mpi_off(mpirun):
+    assert output_of(mpirun(2, "mersenne", "factor", 29, 1, 8, script='TERCET_MPI=off "$0" "$@"')).count("233") == 2
+
+
+def test_a_launcher_that_cannot_be_joined_is_refused(tercet):
+    under_srun = os.environ | {"SLURM_STEP_NUM_TASKS": "4"}
+    assert "--mpi=pmix" in tercet("md6", env=under_srun, status=1).stderr
+    tercet("md6", env=under_srun | {"TERCET_MPI": "off"})

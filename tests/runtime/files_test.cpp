@@ -75,7 +75,7 @@ TEST(Files, WritersTakeTurns) {
   write_often('y');
 }
 
-TEST(Cache, ADamagedEntryIsAMiss) {
+TEST(Cache, ADamagedEntryIsAMissAndOldOnesMakeRoom) {
   const testing::TemporaryFolder folder;
   const std::string old = environment("TERCET_CACHE_DIR");
   setenv("TERCET_CACHE_DIR", folder.path().c_str(), 1);
@@ -87,6 +87,13 @@ TEST(Cache, ADamagedEntryIsAMiss) {
   bytes.back() ^= 1;
   replace_file(entry, bytes);
   EXPECT_EQ(cache_read("topic", "key"), std::nullopt);
+
+  cache_write("topic", "old", "value");
+  for (const auto& file : fs::directory_iterator(folder.path() / "topic")) fs::resize_file(file, kMaxCacheBytes);
+  folder.write("topic/someone else's", "");
+  cache_write("topic", "new", "value");
+  EXPECT_EQ(cache_read("topic", "new"), "value");
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder.path() / "topic"), {}), 2);
   setenv("TERCET_CACHE_DIR", old.c_str(), 1);
 }
 

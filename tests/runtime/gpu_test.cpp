@@ -27,7 +27,7 @@ class GpuSmall : public testing::BackendTest {
   std::vector<std::uint64_t> scaled(std::string_view specialisation) {
     struct Scaling {
       std::uint64_t multiplier;
-      std::uint32_t count;
+      std::uint64_t count;
     };
     Gpu& gpu = open_gpu(device());
     const auto stream = gpu.make_stream();

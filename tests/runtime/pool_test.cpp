@@ -132,6 +132,27 @@ TEST(WorkerPool, AFailedDeviceGivesItsPiecesBack) {
             std::vector<std::string>{"reference failed, and the other devices take over its work: fell off the bus"});
 }
 
+TEST(WorkerPool, NoRangeIsRedoneWhileAFailedDeviceMayStillWriteIt) {
+  std::atomic<int> arrivals = 0;
+  std::atomic<std::int64_t> being_written = -1;
+  const Hook hook = [&](const Device& device, PieceRange pieces, const std::stop_token&) {
+    if (device.backend == Backend::cpu) {
+      while (arrivals < 2) std::this_thread::yield();
+      EXPECT_NE(pieces.first, being_written);
+    } else if (++arrivals == 1) {
+      being_written = pieces.first;
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      being_written = -1;
+    } else {
+      throw DeviceError("fell off the bus");
+    }
+  };
+  // A device that runs kernels has a thread for each worker.
+  if (devices().back().backend != Backend::opencl) GTEST_SKIP() << "no OpenCL device";
+  WorkerPool pool({.device = "opencl,cpu", .threads = 2}, summing_plan(hook));
+  EXPECT_EQ(pool.run("", {0, 300}, Tally()), Outcome::finished);
+}
+
 TEST(WorkerPool, HoldsWorkersBackBehindASlowPiece) {
   std::atomic<std::uint64_t> started = 0;
   std::uint64_t started_meanwhile = 0;

@@ -72,11 +72,7 @@ class FileCheck {
     Verification verification = check_record(record);
     const std::vector<std::uint32_t> classes = classes_to_rerun(record);
     if (classes.empty()) return verification;
-    if (!search_) {
-      const double share = static_cast<double>(classes.size()) / 960;
-      const auto k_count = static_cast<double>(size_of(k_range_of(record.job)));
-      search_ = std::make_unique<Search>(execution_, search_workload(k_count * share));
-    }
+    if (!search_) search_ = std::make_unique<Search>(execution_);
     rerun_classes(record, classes, *search_, options_.kernel, verification);
     return verification;
   }

@@ -164,7 +164,7 @@ class FolderRun {
   }
 
   void run_line(Assignment line) {
-    if (!search_) search_ = std::make_unique<Search>(execution_, Workload(), make_searchers_, limits_);
+    if (!search_) search_ = std::make_unique<Search>(execution_, make_searchers_, limits_);
     while (line.job.bit_lo < line.job.bit_hi) line.job.bit_lo = run_stage(line);
   }
 

@@ -177,13 +177,7 @@ std::vector<Uint128> add_divisor(SearchState& state, Uint128 divisor, const std:
   return outside;
 }
 
-Workload search_workload(double k_count) {
-  constexpr double kCoreRate = 8e8;  // values of k a second, on a Zen 3 core and on a mid-range GPU
-  constexpr double kGpuRate = 1e11;
-  return {.core_seconds = k_count / kCoreRate, .gpu_seconds = k_count / kGpuRate};
-}
-
-Search::Search(const Execution& execution, const Workload& /*workload*/, SearcherFactory make, const LoadLimits& limits)
+Search::Search(const Execution& execution, SearcherFactory make, const LoadLimits& limits)
     : execution_(execution),
       pool_(execution_, {.make_workers = with_limits(class_workers(std::move(make)), limits),
                          .remote = remote_with_limits(remote_class_workers(), limits)}) {}
@@ -220,8 +214,7 @@ Result Search::factor(const Job& job, const Options& options) {
 Result factor(const Job& job, const Options& options, const Execution& execution) {
   check_job(job);
   check_witness_count(options.witnesses);
-  const Workload workload = search_workload(static_cast<double>(size_of(k_range_of(job))));
-  return Search(execution, workload, searchers_of, load_limits_of(options)).factor(job, options);
+  return Search(execution, searchers_of, load_limits_of(options)).factor(job, options);
 }
 
 }  // namespace tercet::mersenne

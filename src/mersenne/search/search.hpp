@@ -48,13 +48,9 @@ struct SearchPlan {
   std::function<void(const Status& status, const std::vector<Uint128>& new_factors)> on_advance;
 };
 
-/// A forecast for jobs with so many values of k in all.
-Workload search_workload(double k_count);
-
 class Search {
  public:
-  Search(const Execution& execution, const Workload& workload, SearcherFactory make = searchers_of,
-         const LoadLimits& limits = {});
+  explicit Search(const Execution& execution, SearcherFactory make = searchers_of, const LoadLimits& limits = {});
 
   /// Advances the state to the plan's end. False if Execution::stop came first; the state is valid even then, and
   /// after any exception but AuditFault.

@@ -39,8 +39,8 @@ SearchState searched(Search& search, const Job& job) {
 
 std::string selftest(const Execution& execution) {
   constexpr Uint128 kMargin = 50'000;
-  Search tested(execution, {});
-  Search reference({.device = "reference", .threads = 1, .stop = execution.stop}, {});
+  Search tested(execution);
+  Search reference({.device = "reference", .threads = 1, .stop = execution.stop});
   std::size_t witness_count = 0;
   for (const KnownFactor& known : kKnownFactors) {
     const Uint128 factor = parse_decimal(known.factor).value_or(0);

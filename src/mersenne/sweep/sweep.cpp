@@ -231,7 +231,7 @@ void sweep(const Sweep& sweep, const std::function<void(std::span<const Result>)
   };
   while (!run.is_finished()) {
     if (std::optional<Job> job = run.take_large()) {
-      Search search(execution, {}, searchers_of, limits);
+      Search search(execution, searchers_of, limits);
       for (; job; job = run.take_large()) {
         const Result result = search.factor(*job, of_large);
         on_results({&result, 1});

@@ -41,6 +41,7 @@ DeviceWorkers::DeviceWorkers(const Device& device, const WorkerFactory& make, co
   const StopScope scope(execution.stop);
   workers_ = make(device, threads_to_use(execution));
   state = {.label = device.id, .workers = workers_.size()};
+  state.fills_the_cores = !runs_kernels(device) && size() > 1 && std::ssize(workers_) >= usable_threads();
 }
 
 void DeviceWorkers::work(std::size_t worker, std::size_t slot, std::string_view task, WorkQueue& queue) {

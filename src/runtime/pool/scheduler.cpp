@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/gpu_starter.hpp"
+
 namespace tercet {
 namespace {
 
@@ -36,6 +38,7 @@ std::size_t Scheduler::add_device(DeviceState& device) {
   const std::scoped_lock lock(mutex_);
   device.standing_by = false;
   slots_.insert(slots_.end(), device.workers, {.device = &device});
+  slots_.back().leaves_its_core = device.fills_the_cores;
   return slots_.size() - device.workers;
 }
 
@@ -55,6 +58,10 @@ std::optional<PieceRange> Scheduler::exchange(std::size_t slot, const Grain& gra
   std::unique_lock lock(mutex_);
   // With nothing unclaimed a worker still waits, since a failing device may give pieces back.
   while (!is_over() && slots_[slot].device->is_working()) {
+    if (slots_[slot].leaves_its_core && is_starting_gpu()) {
+      for_workers_.wait_for(lock, std::chrono::milliseconds(2));
+      continue;
+    }
     if (const std::optional<PieceRange> pieces = take(slots_[slot], grain)) return pieces;
     for_workers_.wait(lock);
   }

@@ -14,6 +14,7 @@ namespace tercet {
 struct DeviceState {
   std::string label;
   std::size_t workers = 0;
+  bool fills_the_cores = false;
   bool failed = false;
   bool standing_by = false;  ///< It finishes what it holds, and takes no more.
   /// Of its latest ranges, with older ones fading.
@@ -69,6 +70,7 @@ class Scheduler final : public WorkQueue {
  private:
   struct Slot {
     DeviceState* device = nullptr;
+    bool leaves_its_core = false;  // to a GPU that is starting
     std::optional<PieceRange> held;
     std::uint64_t last_size = 0;
     double pieces_per_second = 0;

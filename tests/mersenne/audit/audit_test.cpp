@@ -97,7 +97,7 @@ TEST(MersenneAudit, WeakEvidenceIsNotAPass) {
 }
 
 TEST(MersenneAudit, SearchingAgainShowsOneMissingWitnessOrFactor) {
-  Search search({.device = "reference"}, {});
+  Search search({.device = "reference"});
   const Uint128 witness = honest_record().audit.witnesses[700];
   std::vector<std::uint32_t> classes{class_of(witness), class_of(k_of(1009, 3454817))};
   std::ranges::sort(classes);
@@ -159,7 +159,7 @@ SearcherFactory broken_searchers(const Sabotage& sabotage) {
 std::string fault_of(const Sabotage& sabotage) {
   SearchState state = start_state(kAuditedJob, kFullAudit.witnesses);
   try {
-    Search({.device = "reference"}, {}, broken_searchers(sabotage)).run(state, {});
+    Search({.device = "reference"}, broken_searchers(sabotage)).run(state, {});
   } catch (const AuditFault& fault) {
     return fault.what();
   }

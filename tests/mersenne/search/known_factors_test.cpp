@@ -21,7 +21,7 @@ KRange window_around(Uint128 k, Uint128 before, Uint128 after) { return {k - std
 class MersenneFactors : public testing::BackendTest {
  protected:
   SearchState searched(SearchState state, const SearchPlan& plan = {}) {
-    if (!search_) search_ = std::make_unique<Search>(execution(), Workload{});
+    if (!search_) search_ = std::make_unique<Search>(execution());
     EXPECT_TRUE(search_->run(state, plan));
     return state;
   }

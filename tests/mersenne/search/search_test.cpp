@@ -32,7 +32,7 @@ TEST(MersenneSearch, CarriesOnFromEveryStop) {
   int runs = 0;
   for (bool finished = false; !finished; ++runs) {
     std::stop_source source;
-    Search search({.device = "reference", .threads = 1, .stop = source.get_token()}, {});
+    Search search({.device = "reference", .threads = 1, .stop = source.get_token()});
     finished = search.run(state, {.on_advance = [&](const auto&, const auto&) { source.request_stop(); }});
     state = parse_state(format_state(state));
   }
@@ -49,7 +49,7 @@ TEST(MersenneSearch, CarriesOnInsideAClassOfTheLargestJob) {
   state.next = {class_of(k), k / kClassCount / Layout::kPieceRows * Layout::kPieceRows};
   state.witness_bits = 0;
   std::stop_source source;
-  Search search({.device = "cpu", .threads = 1, .stop = source.get_token()}, {});
+  Search search({.device = "cpu", .threads = 1, .stop = source.get_token()});
   EXPECT_FALSE(search.run(state, {.on_advance = [&](const auto&, const auto&) { source.request_stop(); }}));
   EXPECT_TRUE(state.factors.contains(factor));
   EXPECT_EQ(state.next.class_number, class_of(k));
@@ -59,7 +59,7 @@ TEST(MersenneSearch, CarriesOnInsideAClassOfTheLargestJob) {
 TEST(MersenneSearch, EndsWithTheClassOfTheFactorThatEndsIt) {
   const std::vector<std::uint32_t> classes = kept_classes(kThreeFactors.exponent);
   for (const int threads : {1, 3}) {
-    Search search({.device = "reference", .threads = threads}, {});
+    Search search({.device = "reference", .threads = threads});
     SearchState state = start_state(kThreeFactors, {});
     EXPECT_TRUE(search.run(state, {.ends_job = [](Uint128 factor) { return factor != 50387591; }}));
     const Result result = search.result_of(state);

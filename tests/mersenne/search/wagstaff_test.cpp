@@ -23,7 +23,7 @@ TERCET_TEST_ALL_BACKENDS(WagstaffFactors);
 
 TEST_P(WagstaffFactors, SmallNumbersEqualTrialDivision) {
   constexpr int kBits = 18;
-  Search search(execution(), {});
+  Search search(execution());
   for (const std::uint64_t exponent : {3, 5, 7, 11, 13, 29, 37, 41, 47, 53, 59, 71, 83, 97, 113}) {
     const Uint128 number = ((Uint128{1} << exponent) + 1) / 3;
     std::vector<Uint128> wanted;
@@ -53,7 +53,7 @@ TEST_P(WagstaffFactors, EveryKernelFindsTheFactorAndTheWitnessesOfTheReference) 
 
 TEST_P(WagstaffFactors, OutsideListOfOtherForms) {
   TERCET_SKIP_WITHOUT_SHARED();
-  Search search(execution(), {});
+  Search search(execution());
   int count = 0;
   for (const auto& row : testing::read_shared_table("mersenne/other-forms.tsv")) {
     if (row[0] != "wagstaff" && row[0] != "double-mersenne") continue;
@@ -83,7 +83,7 @@ TEST(WagstaffNumbers, TheAuditHoldsOnlyForItsOwnForm) {
   const std::string line = format_record(audit_record_of(result, "now"));
   AuditRecord record = std::get<AuditRecord>(parse_record(line));
   Verification check = check_record(record);
-  Search search({.device = "reference"}, {});
+  Search search({.device = "reference"});
   rerun_classes(record, {class_of(record.audit.witnesses.front())}, search, "", check);
   EXPECT_EQ(check.verdict, Verdict::passed);
   EXPECT_NEAR(static_cast<double>(check.witness_count), check.expected_witnesses, 80);

@@ -35,7 +35,7 @@ std::vector<std::string> findings_of(const std::vector<Result>& results) {
 
 // Each job on its own, by classes, with the witness test that the sweep chose.
 std::vector<Result> one_by_one(std::vector<Result> results, const std::string& device) {
-  Search search({.device = device}, {});
+  Search search({.device = device});
   for (Result& result : results) {
     SearchState state{.job = result.job, .witness_bits = result.audit.witness_bits};
     EXPECT_TRUE(search.run(state, {}));

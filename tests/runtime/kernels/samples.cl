@@ -10,7 +10,7 @@ STATIC_ASSERT(sizeof(u64) == 8, words_have_64_bits);
 
 typedef struct {
   u64 multiplier;
-  u32 count;
+  u64 count;
 } Scaling;
 
 KERNEL(64) scale(GLOBAL const u64* RESTRICT in, GLOBAL u64* RESTRICT out, Scaling scaling) {
