@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/gpu/backends.hpp"
 #include "runtime/shared_library.hpp"
@@ -43,6 +44,7 @@ struct Loader {
   TERCET_OPENCL_FUNCTION(EnqueueReadBuffer);
   TERCET_OPENCL_FUNCTION(EnqueueCopyBuffer);
   TERCET_OPENCL_FUNCTION(EnqueueFillBuffer);
+  TERCET_OPENCL_FUNCTION(EnqueueMarkerWithWaitList);
   TERCET_OPENCL_FUNCTION(EnqueueMapBuffer);
   TERCET_OPENCL_FUNCTION(EnqueueUnmapMemObject);
   TERCET_OPENCL_FUNCTION(GetEventProfilingInfo);
@@ -225,7 +227,7 @@ class OpenClStream final : public Stream {
   }
   ~OpenClStream() override {
     if (is_forked()) return;
-    cl().Finish(queue_);
+    finish();
     release_events();
     cl().ReleaseCommandQueue(queue_);
   }
@@ -266,9 +268,10 @@ class OpenClStream final : public Stream {
     check_not_forked();
     static_cast<const OpenClKernel&>(kernel).launch(queue_, grid, arguments, next_event());
     check(cl().Flush(queue_), "start a kernel");
+    is_all_flushed_ = true;
   }
 
-  void wait() override { check(cl().Finish(queue_), "finish its work"); }
+  void wait() override { check(finish(), "finish its work"); }
 
   void start_timer() override {
     release_events();
@@ -289,7 +292,19 @@ class OpenClStream final : public Stream {
   }
 
  private:
-  cl_event* next_event() { return timing_ ? &events_.emplace_back() : nullptr; }
+  cl_event* next_event() {
+    is_all_flushed_ = false;
+    return timing_ ? &events_.emplace_back() : nullptr;
+  }
+
+  // Debian 12's Rusticl waits only for the commands that are not flushed yet, so there must be one.
+  cl_int finish() {
+    const cl_int status = std::exchange(is_all_flushed_, false)
+                              ? cl().EnqueueMarkerWithWaitList(queue_, 0, nullptr, nullptr)
+                              : CL_SUCCESS;
+    const cl_int finished = cl().Finish(queue_);
+    return status != CL_SUCCESS ? status : finished;
+  }
 
   void release_events() {
     for (cl_event event : events_) cl().ReleaseEvent(event);
@@ -299,6 +314,7 @@ class OpenClStream final : public Stream {
   std::shared_ptr<Gpu> gpu_;
   cl_command_queue queue_ = nullptr;
   bool timing_ = false;
+  bool is_all_flushed_ = false;
   std::vector<cl_event> events_;
 };
 

@@ -2,9 +2,10 @@
 #include <gtest/gtest.h>
 
 #include "md6/backends.hpp"
-#include "md6/gpu/launch_limit.hpp"
+#include "md6/gpu/gpu_compressor.hpp"
 #include "md6/messages.hpp"
 #include "md6/resident.hpp"
+#include "runtime/devices.hpp"
 #include "support/backends.hpp"
 
 namespace tercet::md6 {
@@ -48,6 +49,21 @@ TEST_P(Md6Launches, AChainOfMoreLoopTurnsThanADriverAllows) {
   const std::string bytes = random_bytes(400 * kChainBytes + 1);
   const Parameters parameters{.levels = 0, .rounds = kMaxRounds};
   EXPECT_EQ(hash(bytes, parameters, execution()).hex(), reference::hash_hex(bytes, parameters));
+}
+
+TEST_P(Md6Launches, AnotherStreamSeesOneAfterWait) {
+  const std::string blocks = random_bytes(200 * kBlockBytes);
+  const Config config({.rounds = kMaxRounds});
+  const Md6Row row = config.row({.bit_count = 8 * blocks.size()}, false);
+  const std::string expected = make_compressor(reference_device())->reduce(config, {&row, 1}, blocks);
+  const Buffer input = open_gpu(device()).upload_bytes(blocks.data(), blocks.size());
+  const Buffer output = open_gpu(device()).upload(std::vector<char>(expected.size()));
+  const auto writer = lend_gpu_compressor(device());
+  const auto reader = lend_gpu_compressor(device());
+  ASSERT_TRUE(reader->download({&output}, expected.size()) != expected);
+  writer->queue_rows(config, {&row, 1}, {&input}, Place{&output});
+  writer->wait();
+  EXPECT_TRUE(reader->download({&output}, expected.size()) == expected);
 }
 
 TEST_P(Md6Launches, NoneFollowsAStop) {
