@@ -60,7 +60,7 @@ void append_once(const std::filesystem::path& file, const Appendix& appendix) {
   } else {
     // Even with nothing missing, this syncs what a killed process wrote.
     const bool ends_line = tail.empty() || tail.ends_with('\n') || missing.empty();
-    append_file(file, (ends_line ? "" : "\n") + std::string(missing));
+    append_file(file, ends_line ? missing : "\n" + std::string(missing));
   }
 }
 

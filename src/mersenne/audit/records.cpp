@@ -38,6 +38,8 @@ constexpr const char* kArchitectureName = "";
 // longer than the search.
 class ObjectWriter {
  public:
+  ObjectWriter() { line_.reserve(400); }
+
   ObjectWriter& value(std::string_view key, const auto& number_or_truth) {
     fmt::format_to(start(key), "{}", number_or_truth);
     return *this;
@@ -78,7 +80,8 @@ class ObjectWriter {
 
  private:
   std::back_insert_iterator<std::string> start(std::string_view key) {
-    line_.append(line_.back() == '{' ? "\"" : ",\"").append(key).append("\":");
+    if (line_.back() != '{') line_ += ',';
+    line_.append(1, '"').append(key).append("\":");
     return std::back_inserter(line_);
   }
 

@@ -50,7 +50,9 @@ bool is_for_folder(const fs::path& ini_file, const fs::path& folder) {
   const PrimeIni ini(ini_file);
   std::error_code missing;
   if (ini.directories().empty()) {
-    return home == folder || (home == folder.parent_path() && !fs::exists(home / "worktodo.txt", missing));
+    // One that lists no folders yet is taken to be for those just below it, unless it has work of its own.
+    const bool is_parents = home == folder.parent_path() && ini_file.filename() == "prime.ini";
+    return home == folder || (is_parents && !fs::exists(home / "worktodo.txt", missing));
   }
   return std::ranges::any_of(ini.directories(),
                              [&](const fs::path& one) { return fs::equivalent(home / one, folder, missing); });

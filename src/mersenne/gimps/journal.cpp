@@ -60,10 +60,12 @@ bool read_journal_line(std::string_view line, Journal& journal) {
 
 std::string format_journal(const Journal& journal) {
   std::string body;
+  body.reserve((journal.audit.lines.size() + journal.results.lines.size()) * 9 / 8);
   for (const auto& [word, member] : kAppendixNames) {
     const Appendix& appendix = journal.*member;
     body += fmt::format("offset {} {}\n", word, appendix.offset);
-    for (const std::string_view line : split_lines(appendix.lines)) body += fmt::format("append {} {}\n", word, line);
+    const std::string verb = fmt::format("append {} ", word);
+    for (const std::string_view line : split_lines(appendix.lines)) body.append(verb).append(line).push_back('\n');
   }
   for (const std::string& name : journal.spent_checkpoints) body += fmt::format("remove {}\n", name);
   for (const WorkEdit& edit : journal.edits)

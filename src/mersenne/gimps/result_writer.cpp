@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <iterator>
 #include <utility>
+#include <vector>
 
 namespace tercet::mersenne {
 namespace {
 
 constexpr double kWriteSeconds = 1;
-constexpr std::size_t kMostUnwritten = 1 << 15;
+constexpr std::size_t kMostUnwritten = 1 << 14;
 // Rewriting then takes some 3% of the time on a disk that syncs 150 MB a second.
 constexpr double kEditedBytesPerSecond = 4 << 20;
 
@@ -65,12 +66,13 @@ void ResultWriter::write_all() {
 void ResultWriter::write_results() {
   // Taken out before anything can throw: what fails here is the next start's to complete or to redo.
   Journal journal = std::exchange(journal_, {});
-  std::vector<Finished> finished = std::exchange(finished_, {});
+  std::deque<Finished> finished = std::exchange(finished_, {});
   spent_exponents_.clear();
   if (finished.empty() && !journal.sweep) return;
 
   folder_.update_ids(journal.edits);
   std::vector<std::string> lines;
+  journal.results.lines.reserve(finished.size() * 400);
   for (std::size_t index = 0; index < finished.size(); ++index) {
     if (!journal.edits.empty()) finished[index].record.aid = journal.edits[index].assignment.aid();
     journal.results.lines.append(lines.emplace_back(format_record(finished[index].record))).push_back('\n');

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "mersenne/gimps/folder.hpp"
 #include "mersenne/gimps/legacy_results.hpp"
@@ -54,7 +54,7 @@ class ResultWriter {
   WorkLog& log_;
   LegacyResults legacy_results_;
   Journal journal_;  // but for the lines of results.json.txt, whose IDs are not yet final
-  std::vector<Finished> finished_;
+  std::deque<Finished> finished_;
   std::set<std::uint64_t> spent_exponents_;
   std::int64_t now_ = 0;
   std::string timestamp_;

@@ -13,8 +13,11 @@ std::string seal_line(std::string_view text) { return fmt::format("crc32 {:08X}"
 }  // namespace
 
 std::string seal_text(std::string_view heading, std::string_view body) {
-  const std::string text = fmt::format("{}\n{}", heading, body);
-  return text + seal_line(text) + "\n";
+  std::string text;
+  text.reserve(heading.size() + body.size() + 32);  // a sweep's journal has tens of megabytes
+  text.append(heading).append("\n").append(body);
+  text += seal_line(text) + "\n";
+  return text;
 }
 
 std::vector<std::string_view> unseal_text(std::string_view heading, std::string_view text) {

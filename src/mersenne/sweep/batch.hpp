@@ -12,9 +12,9 @@
 
 namespace tercet::mersenne {
 
-/// A job is small if no k of it is above this. At that size a large GPU takes a millisecond, which is what the set-up
-/// of a job on its own costs.
-inline constexpr std::uint32_t kMaxSmallK = 1 << 29;
+/// A job is small if no k of it is above this. At that size an H200 takes about 2 ms either way: in a batch, or
+/// on its own with a set-up and a deeper sieve.
+inline constexpr std::uint32_t kMaxSmallK = 1 << 30;
 
 struct SmallJob {
   std::uint64_t exponent = 3;

@@ -191,7 +191,7 @@ class GpuBatchSearcher : public BatchSearcher {
   // Every survivor and residue of a tile at the top of the kernel's range, sieved by all the primes.
   void prove(const SweepKernel& kernel) {
     constexpr u32 kCount = 8300;  // more words than threads, and an uneven end
-    const SmallJob job{(~std::uint64_t{0} >> std::max(94 - kernel.bit_hi, 0)) - 58, kMaxSmallK - 4 * kCount,
+    const SmallJob job{(~std::uint64_t{0} >> std::max(95 - kernel.bit_hi, 0)) - 58, kMaxSmallK - 4 * kCount,
                        kMaxSmallK};
     SweepTile tile =
         make_tile(job, job.first_k, kCount, make_schedule(job.exponent, kernel.radix_bits, Form::mersenne));

@@ -67,6 +67,17 @@ def test_a_sweep_in_a_folder_reports_each_exponent_once_however_it_is_stopped(te
     tercet("mersenne", "verify", "results.json.txt")
 
 
+def test_small_jobs_in_a_folder_survive_a_kill(tercet, tmp_path):
+    """They have no candidates, and are so many that results are written more than once."""
+    sweep = (*FACTOR, "2000000:2400000", 1, 20, "--folder", ".", "--device", "cpu")
+    with tercet.start(*sweep) as process:
+        process.stdout.readline()  # it cannot end, since we read no more
+        process.kill()
+    assert "carrying on after" in tercet(*sweep).stderr
+    exponents = [result["exponent"] for result in json_lines(tmp_path / "results.json.txt")]
+    assert (len(exponents), exponents) == (27369, sorted(set(exponents)))
+
+
 def test_an_interrupted_sweep_has_printed_a_whole_beginning(tercet):
     with tercet.start(*FACTOR, "1e9:2e9", 1, 46, "--json", "--device", "cpu") as process:
         lines = [process.stdout.readline()]

@@ -49,6 +49,8 @@ def test_a_line_that_gains_an_id_is_run_once_and_reported_with_it(tercet, tmp_pa
         ({"prime.ini": NAMED + "[Worker #2]\ndirectory = gpu\n", "autoprimenet.py": PATCHED}, []),
         ({"prime.ini": "[Worker #1]\ndirectory = other\n", "autoprimenet.py": STOCK}, []),
         ({"prime.ini": "[PrimeNet]\n", "worktodo.txt": ""}, []),
+        ({"prime.ini": "[PrimeNet]\n"}, ["skip", "as mfaktc"]),
+        ({"local.ini": "[editor]\n"}, []),
     ],
 )
 def test_warnings_about_the_set_up(tercet, tmp_path, files, warned):

@@ -80,7 +80,7 @@ TEST_P(MersenneSweep, AJobOfSeveralTilesLosesNoWitness) {
 
 TEST(MersenneSweeps, LargeJobsComeInTheirPlaceAndProgressRises) {
   // The jobs of 37 to 67 have such k, and are large for that; the others have no candidate.
-  const Sweep jobs{31, 73, 36, 37, KRange{kMaxSmallK * Uint128{2} - 50'000'000, kMaxSmallK * Uint128{2} - 49'000'000}};
+  const Sweep jobs{31, 73, 37, 38, KRange{kMaxSmallK * Uint128{2} - 50'000'000, kMaxSmallK * Uint128{2} - 49'000'000}};
   std::vector<double> fractions;
   const Options options{
       .on_status = [&](const Status& status) { fractions.push_back(status.fraction_of_sweep.value()); }};
