@@ -15,7 +15,7 @@ TERCET = os.environ.get("TERCET", str(Path(__file__).resolve().parents[1] / "bui
 
 def jobs(scale: int, folder: Path) -> dict[str, str]:
     """For each engine: far less than a GPU's start, about as much, and far more, on `scale` cores."""
-    for name, mebibytes in {"small": 8, "medium": 256, "large": 1024}.items():
+    for name, mebibytes in {"small": 8, "medium": 256, "large": 512}.items():
         with open(folder / name, "wb") as file:
             for _ in range(mebibytes * scale // 8):
                 file.write(b"\x55" * (8 << 20))
@@ -26,11 +26,11 @@ def jobs(scale: int, folder: Path) -> dict[str, str]:
         "md6, medium": f"md6 {folder}/medium",
         "md6, long": f"md6 {folder}/large",
         "ldpc, short": "ldpc sim nr-bg1-z384 --preset fast --ebn0 0",
-        "ldpc, medium": f"{sweep} 1:3:0.5 --errors {4 * scale}",
-        "ldpc, long": f"{sweep} 1:3.5:0.5 --errors {4 * scale}",
+        "ldpc, medium": f"{sweep} 1:3:0.5 --errors {2 * scale}",
+        "ldpc, long": f"{sweep} 1:3:0.5 --errors {12 * scale}",
         "mersenne, short": f"mersenne factor 189503747 {level - 5} {level - 4}",
-        "mersenne, medium": f"mersenne factor 189503747 {level - 1} {level}",
-        "mersenne, long": f"mersenne factor 189503747 {level + 1} {level + 2}",
+        "mersenne, medium": f"mersenne factor 189503747 {level} {level + 1}",
+        "mersenne, long": f"mersenne factor 189503747 {level + 2} {level + 3}",
     }
 
 
@@ -46,7 +46,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3, help="of which the median counts")
     parser.add_argument("--only", default="", help="the jobs whose names hold this")
-    parser.add_argument("--folder", help="for the files to hash (1.3 GiB a core), which should stay in memory")
+    parser.add_argument("--folder", help="for the files to hash (0.8 GiB a core), which should stay in memory")
     options = parser.parse_args()
     devices = [json.loads(line) for line in subprocess.check_output([TERCET, "devices", "--json"]).splitlines()]
     cores = next(device["compute_units"] for device in devices if device["id"] == "cpu")

@@ -24,7 +24,7 @@ constexpr double kJoinSeconds = 0.05;
 // Closing the driver at exit takes 0.11 s on an H200, after a start of 0.26 s.
 constexpr double kWithExit = 1.4;
 // Until a start has been timed here. A guess that is too low costs a little, once; one too high would stay.
-constexpr double kUntimedStartSeconds = 0.25;
+constexpr double kUntimedStartSeconds = 0.3;
 
 std::atomic<int> starters_at_work = 0;
 

@@ -8,15 +8,37 @@ namespace tercet {
 namespace {
 
 // A clear lead shows within some batches; a narrow one takes longer to tell from noise.
-constexpr double kClearRatio = 3;
+constexpr double kClearRatio = 1.5;
 constexpr double kClearSeconds = 0.005;
 constexpr double kLeastRatio = 1.1;
 constexpr double kLongestSeconds = 0.25;
 
+class SharedWorker final : public Worker {
+ public:
+  explicit SharedWorker(std::shared_ptr<Worker> worker) : worker_(std::move(worker)) {}
+
+  Grain begin(std::string_view task) override { return worker_->begin(task); }
+  Bytes run(PieceRange pieces, const std::stop_token& stop) override { return worker_->run(pieces, stop); }
+
+ private:
+  std::shared_ptr<Worker> worker_;
+};
+
+// For one pool after another, on one device.
+WorkerFactory made_once(WorkerFactory make) {
+  return [make = std::move(make), made = std::make_shared<Workers>()](const Device& device, int threads) {
+    if (made->empty()) *made = make(device, threads);
+    Workers shares;
+    for (const auto& worker : *made)
+      shares.push_back(std::make_unique<SharedWorker>(std::shared_ptr<Worker>(made, worker.get())));
+    return shares;
+  };
+}
+
 }  // namespace
 
-GpuTrial::GpuTrial(Execution execution, PlanOnCard gpu_plan, std::stop_source cpu_stop)
-    : execution_(std::move(execution)), gpu_plan_(std::move(gpu_plan)), cpu_stop_(std::move(cpu_stop)) {}
+GpuTrial::GpuTrial(Execution execution, FactoryOnCard gpu_workers, std::stop_source cpu_stop)
+    : execution_(std::move(execution)), gpu_workers_(std::move(gpu_workers)), cpu_stop_(std::move(cpu_stop)) {}
 
 void GpuTrial::begin_task(Bytes task, double first_pieces) {
   {
@@ -44,8 +66,7 @@ GpuTrial::CpuWork GpuTrial::cpu_work() {
 }
 
 void GpuTrial::time_card(const Device& card, const Execution& on_card) {
-  PoolPlan plan = gpu_plan_(on_card);
-  plan.remote = {};
+  const PoolPlan plan{.make_workers = made_once(gpu_workers_(on_card))};
   WorkerPool pool({.device = on_card.device, .threads = on_card.threads, .stop = on_card.stop}, plan);
   for (;;) {
     const bool was_building = has_background_work();  // a faster kernel may be on its way
@@ -64,6 +85,7 @@ void GpuTrial::time_card(const Device& card, const Execution& on_card) {
       if (is_long_enough && ratio > kLeastRatio) {
         winner_ = card;
         speed_ratio_ = ratio;
+        winners_workers_ = plan.make_workers;
         gpu_won_ = true;
         cpu_stop_.request_stop();
       }

@@ -12,11 +12,11 @@ namespace tercet {
 
 class GpuTrial {
  public:
-  using PlanOnCard = std::function<PoolPlan(const Execution&)>;
+  using FactoryOnCard = std::function<WorkerFactory(const Execution&)>;
   enum class Verdict : std::uint8_t { open, cpu, gpu };
 
-  /// `gpu_plan` is called on another thread, if at all. `cpu_stop` is requested as soon as the GPU has won.
-  GpuTrial(Execution execution, PlanOnCard gpu_plan, std::stop_source cpu_stop);
+  /// `gpu_workers` is called on another thread, if at all. `cpu_stop` is requested as soon as the GPU has won.
+  GpuTrial(Execution execution, FactoryOnCard gpu_workers, std::stop_source cpu_stop);
 
   /// The CPU has begun this task, and its workers together hold no more than `first_pieces` until its first result.
   void begin_task(Bytes task, double first_pieces);
@@ -26,9 +26,11 @@ class GpuTrial {
   /// Also passes on the trial's messages.
   Verdict poll();
 
-  /// These two are for Verdict::gpu.
+  /// These three are for Verdict::gpu.
   [[nodiscard]] const Device& winner() const { return winner_; }
   [[nodiscard]] double speed_ratio() const { return speed_ratio_; }
+  /// Gives the workers that were timed, which are set up and proven, to the next pool on that card.
+  [[nodiscard]] const WorkerFactory& winners_workers() const { return winners_workers_; }
 
  private:
   struct CpuWork {
@@ -43,13 +45,14 @@ class GpuTrial {
   void time_card(const Device& card, const Execution& on_card);
 
   Execution execution_;
-  PlanOnCard gpu_plan_;
+  FactoryOnCard gpu_workers_;
   std::stop_source cpu_stop_;
   Stopwatch since_start_;
   std::mutex mutex_;
   CpuWork cpu_;
   Device winner_;
   double speed_ratio_ = 0;
+  WorkerFactory winners_workers_;
   std::atomic<bool> gpu_won_ = false;
   std::optional<GpuStarter> starter_;
 };

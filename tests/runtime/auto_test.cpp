@@ -69,7 +69,7 @@ class Auto : public ::testing::Test {
 
   GpuTrial::Verdict verdict(double cpu_pace) {
     const std::stop_source cpu_stop;
-    GpuTrial trial(execution, [this](const Execution& /*on_card*/) { return plan(); }, cpu_stop);
+    GpuTrial trial(execution, [this](const Execution& /*on_card*/) { return plan().make_workers; }, cpu_stop);
     trial.begin_task("", 1);
     trial.note_pace(cpu_pace, 1000);
     while (trial.poll() == GpuTrial::Verdict::open) std::this_thread::sleep_for(1ms);

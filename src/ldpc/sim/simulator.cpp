@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include "ldpc/sim/placement.hpp"
@@ -104,7 +105,8 @@ Simulator::Simulator(const Code& code, const SimulationOptions& options, const E
   execution_.say(Severity::notice, fmt::format("carrying on from {}", output_->name()));
 }
 
-void Simulator::carry_out(const std::function<void()>& job) {
+void Simulator::carry_out(const std::function<void()>& job, std::vector<double> sweep) {
+  sweep_ = std::move(sweep);
   may_start_again_ = results_.points.empty();
   for (;;) {
     try {
@@ -113,7 +115,7 @@ void Simulator::carry_out(const std::function<void()>& job) {
     } catch (const StartAgain& move) {
       pool_.reset();
       trial_.reset();
-      has_moved_ = move.device != "cpu";
+      moved_to_ = move.workers;
       execution_.device = move.device;
       experiment_ = Experiment(experiment_.code(), options_, takes_halves(options_.decoder, execution_));
       results_ = {.conditions = experiment_.conditions(), .seeds = results_.seeds, .points = {}};
@@ -133,18 +135,21 @@ void Simulator::start_pool() {
     placed.device = device_that_made(results_, execution_).value_or(needs_gpu ? "" : "cpu");
     if (placed.device.empty()) placed.device = kind_of(select_devices({}).front());
     if (placed.device == "cpu") {
-      const auto gpu_plan = [this, code = experiment_.code()](const Execution& on_card) {
+      const auto gpu_workers = [this, code = experiment_.code()](const Execution& on_card) {
         return simulation_plan(Experiment(code, options_, takes_halves(options_.decoder, on_card)), options_.seed,
-                               kDefaultFrameLimit);
+                               kDefaultFrameLimit)
+            .make_workers;
       };
-      trial_.emplace(execution_, gpu_plan, may_start_again_ ? cpu_stop_ : std::stop_source());
+      trial_.emplace(execution_, gpu_workers, may_start_again_ ? cpu_stop_ : std::stop_source());
       placed.stop = cpu_stop_.get_token();
     }
   }
+  PoolPlan plan = simulation_plan(experiment_, results_.seeds[0], expected_frames_);
+  if (moved_to_) plan.make_workers = moved_to_;
   try {
-    pool_ = std::make_unique<WorkerPool>(placed, simulation_plan(experiment_, results_.seeds[0], expected_frames_));
+    pool_ = std::make_unique<WorkerPool>(placed, plan);
   } catch (const DeviceError& error) {
-    if (!has_moved_) throw;
+    if (!moved_to_) throw;
     execution_.say(Severity::notice, fmt::format("back to the CPU: {}", error.what()));  // as when a rank has no card
     throw StartAgain{"cpu"};
   }
@@ -158,7 +163,7 @@ void Simulator::follow_trial() {
     const std::string lead = fmt::format("{} is {:.1f} times as fast", trial_->winner().id, trial_->speed_ratio());
     if (may_start_again_) {
       execution_.say(Severity::detail, lead + ", so the run starts again there");
-      throw StartAgain{kind};
+      throw StartAgain{kind, trial_->winners_workers()};
     }
     execution_.say(Severity::notice,
                    fmt::format("{}, but the stored counts are the CPU's: --device {} would add to them", lead, kind));
@@ -170,6 +175,20 @@ void Simulator::end_trial() {
   trial_.reset();
   may_start_again_ = false;
   for (const PointResult& point : std::exchange(held_back_, {})) on_point_(results_.conditions, point);
+}
+
+// A waterfall only steepens, so the slope from the point before gives the least that the later ones will take.
+double Simulator::expected_frames_left(const PointResult& point, const StopRule& stop) const {
+  const double own = expected_end(point, point.frame_errors + 1, stop);
+  double left = own - static_cast<double>(point.frames);
+  if (asked_.size() < 2 || stop.min_fer || stop.min_ber) return left;
+  const PointResult& before = results_.points[asked_[asked_.size() - 2]];
+  const double slope =
+      std::log(own / static_cast<double>(std::max<std::uint64_t>(before.frames, 1))) / (point.value - before.value);
+  for (const double value : sweep_ | std::views::drop(asked_.size())) {
+    left += std::min(own * std::exp(slope * (value - point.value)), static_cast<double>(frame_limit(stop)));
+  }
+  return left;
 }
 
 PointResult& Simulator::point_at(double value) {
@@ -256,8 +275,7 @@ std::optional<std::uint64_t> Simulator::advance(PointResult& point, std::uint64_
       timed_frames += static_cast<double>(part.frames);
       worker_seconds += part.seconds;
       const double pace = threads * timed_frames / worker_seconds;
-      trial_->note_pace(pace,
-                        (expected_end(point, point.frame_errors + 1, stop) - static_cast<double>(point.frames)) / pace);
+      trial_->note_pace(pace, expected_frames_left(point, stop) / pace);
       follow_trial();
     }
     if (point.ended_by != Ending::running) return false;
@@ -320,10 +338,11 @@ Results simulate(const Code& code, const SimulationOptions& options, const Execu
   Simulator simulator(code, options, execution, on_point, most_frames);
   for (const double value : options.points) simulator.experiment().check_value(value);
   bool ends_early = false;
-  simulator.carry_out([&] {
+  const auto sweep = [&] {
     ends_early = std::ranges::any_of(
         options.points, [&](double value) { return is_below_floor(simulator.run(value, options.stop), options.stop); });
-  });
+  };
+  simulator.carry_out(sweep, options.points);
   if (ends_early)
     execution.say(Severity::notice, "the sweep ends here: the error rate is below the least that was asked for");
   return simulator.finish();

@@ -25,7 +25,8 @@ class Simulator {
 
   /// Calls `job`, which calls run(). Under "auto" it begins on the CPU, and if a GPU turns out faster, the counts are
   /// dropped and it is called again. Until that is settled, nothing is saved and `on_point` is kept waiting.
-  void carry_out(const std::function<void()>& job);
+  /// `sweep` has the points that it will run, in order, if they are known.
+  void carry_out(const std::function<void()>& job, std::vector<double> sweep = {});
 
   /// Carries a point on from the frames that it has. A requested stop saves the counts and throws Cancelled.
   PointResult run(double value, const StopRule& stop);
@@ -39,12 +40,14 @@ class Simulator {
 
   struct StartAgain {
     std::string device;
+    WorkerFactory workers;
   };
 
   void start_pool();
   /// Throws StartAgain if the GPU has won.
   void follow_trial();
   void end_trial();
+  [[nodiscard]] double expected_frames_left(const PointResult& point, const StopRule& stop) const;
   [[nodiscard]] bool is_on_trial() const { return trial_ && may_start_again_; }
   PointResult& point_at(double value);
   /// Adds frames up to `end`, or until a limit is reached. If the last error that the point may have falls inside a
@@ -63,7 +66,8 @@ class Simulator {
   Results results_;  ///< With the file's other points.
   std::vector<std::size_t> asked_;
   bool may_start_again_ = false;
-  bool has_moved_ = false;
+  std::vector<double> sweep_;
+  WorkerFactory moved_to_;     ///< Set once the run has started again on a GPU.
   std::stop_source cpu_stop_;  ///< Requested with Execution::stop, and when the GPU has won its trial.
   std::stop_callback<std::function<void()>> pass_stop_{execution_.stop, [this] { cpu_stop_.request_stop(); }};
   std::optional<GpuTrial> trial_;
