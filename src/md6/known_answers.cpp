@@ -56,13 +56,11 @@ void check_kernels(Compressor& compressor, const Device& device) {
     require_answer(hash_alone(config, Message::of_bits(bytes.data(), known.bit_count), compressor), known, device.id);
     if (!runs_kernels(device)) return;
   }
-  // The longest loop that any launch runs, since a driver may cut loops short; and every word of a key.
-  const Parameters longest{.levels = 0, .rounds = kMaxRounds, .key = test_pattern(kMaxKeyBytes)};
-  const Parameters leaf{.key = longest.key, .gpu_kernel = GpuKernel::wide};
-  for (const Parameters& parameters : {longest, leaf}) {
-    const std::string message = test_pattern(parameters.levels == 0 ? 64 * kChainBytes : kBlockBytes);
-    if (hash_alone(Config(parameters), message, compressor).hex() != reference::hash_hex(message, parameters))
-      throw DeviceError(fmt::format("{} gave a wrong {} digest for a known message", device.id, name(parameters)));
+  // That key fills only one of its eight words.
+  for (const GpuKernel kernel : {GpuKernel::wide, GpuKernel::cooperative}) {
+    const Parameters keyed{.rounds = 12, .key = test_pattern(kMaxKeyBytes), .gpu_kernel = kernel};
+    if (hash_alone(Config(keyed), "abc", compressor).hex() != reference::hash_hex("abc", keyed))
+      throw DeviceError(fmt::format("{} gave a wrong {} digest for a known message", device.id, name(keyed)));
   }
 }
 

@@ -10,7 +10,7 @@ namespace tercet::md6 {
 /// Bytes 0, 1, ..., 250, 0, 1, ...: a period that divides no block size.
 std::string test_pattern(std::size_t byte_count);
 
-/// Checks every kernel of a compressor, in microseconds on a CPU and milliseconds on a GPU. Throws DeviceError.
+/// Checks every kernel of a compressor, in some microseconds. Throws DeviceError.
 void check_kernels(Compressor& compressor, const Device& device);
 
 /// Checks whole hashes and a batch on the devices of `execution`. Throws DeviceError, or says what it checked.

@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 
+#include "md6/cpu/host_compressor.hpp"
 #include "md6/gpu/kernels/tree.cl.hpp"
 #include "runtime/clock.hpp"
 
@@ -120,14 +121,23 @@ std::string GpuCompressor::chain(const Config& config, const Md6Row& row, std::s
   upload(0, chunk, kChunkBytes, staging(0).data());
   upload(kChunkBytes, input, row.count * kChainBytes, staging(1).data());
   const Kernel& kernel = program_.kernel("md6_chain");
+  const std::uint64_t node_turns = config.setup.rounds + kTurnsToLoadNode;
+  const std::uint64_t most_nodes = std::min<std::uint64_t>(kChainTurns / node_turns, row.count);
   for (Md6Row rest = row; rest.count > 0;) {
     stream_->wait();
     throw_if_stopped();
     const u64 first_node = row.count - rest.count;
-    const Md6Row part = take_nodes(rest, kChainTurns / (config.setup.rounds + kTurnsToLoadNode), config);
+    const Md6Row part = take_nodes(rest, most_nodes, config);
     stream_->launch(kernel, {.groups = 1, .group_size = kMd6Steps}, {config.setup, part, input_, first_node});
   }
-  return download({&input_}, kChunkBytes);
+  std::string last_chunk = download({&input_}, kChunkBytes);
+  // A driver that cuts long loops short still gives the known answers, so the host repeats each longest launch so far.
+  if (most_nodes * node_turns > limits_.checked_chain_turns) {
+    if (last_chunk != make_host_compressor(Backend::cpu)->chain(config, row, chunk, input))
+      throw DeviceError(gpu_.device().id + " gave a wrong result in MD6's sequential mode");
+    limits_.checked_chain_turns = most_nodes * node_turns;
+  }
+  return last_chunk;
 }
 
 std::string GpuCompressor::run(const Config& config, MessageBatch batch) {

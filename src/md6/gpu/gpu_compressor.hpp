@@ -2,6 +2,7 @@
 // while the other is copied; the hashing overlaps both because several compressors of a card work at once.
 #pragma once
 
+#include <atomic>
 #include <optional>
 
 #include "md6/gpu/launch_limit.hpp"
@@ -16,12 +17,13 @@ struct Place {
   std::size_t offset = 0;
 };
 
-/// What the compressors of a device have learnt of its two kernels.
+/// What the compressors of a device have learnt of its kernels.
 struct KernelLimits {
   explicit KernelLimits(int compute_units) : wide(compute_units), cooperative(compute_units) {}
 
   LaunchLimit wide;
   LaunchLimit cooperative;
+  std::atomic<std::uint64_t> checked_chain_turns = 0;  ///< Of the longest launch that the host has found right.
 };
 
 class GpuCompressor final : public Compressor {
