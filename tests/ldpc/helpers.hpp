@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ldpc/decoder/array_decoder.hpp"
+#include "ldpc/arrays/array_decoder.hpp"
 #include "ldpc/names.hpp"
 #include "ldpc/sim/trials.hpp"
 #include "support/backends.hpp"
@@ -76,7 +76,8 @@ class Stages {
  public:
   Stages(const Experiment& experiment, const Device& device, const std::string& kind, double expected_frames)
       : trials_(std::move(make_trials(experiment, device, 1, expected_frames, kind).front())),
-        decoder_(std::move(make_array_decoders(experiment.job(), device, 1, expected_frames, kind).front())) {}
+        decoder_(std::move(make_array_decoders(experiment.job(), device, 1, expected_frames, kind).front())),
+        n_(experiment.job()->graph.n()) {}
 
   [[nodiscard]] Trials& trials() const { return *trials_; }
   [[nodiscard]] BatchSizes batch_sizes() const { return trials_->batch_sizes(); }
@@ -84,12 +85,13 @@ class Stages {
   std::vector<float> receive(const Point& point, FrameRange frames) { return trials_->receive(point, frames); }
   /// Returns the name of the decoder that ran.
   std::string decode(const Arithmetic& arithmetic, std::span<const float> llrs, const DecodeOutput& output) {
-    return decoder_->decode(arithmetic, llrs, output, {});
+    return decoder_->decode(arithmetic, {.frames = llrs.size() / n_, .floats = llrs, .output = output}, {});
   }
 
  private:
   std::unique_ptr<Trials> trials_;
   std::unique_ptr<ArrayDecoder> decoder_;
+  std::size_t n_;
 };
 
 inline std::unique_ptr<Stages> stages_on(const Experiment& experiment, const Device& device,

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,6 +92,45 @@ def test_other_links():
     assert (nr["frame_errors"], erasures["frame_errors"], erasures["frames"]) == (10, 0, 100)
 
 
+def test_an_nr_code_keeps_its_sizes():
+    (point,) = ldpc.simulate(ldpc.Code.nr(1000, 2000), ebn0=1, frames=1)
+    assert (point["info_bits"], point["sent_bits"]) == (1000, 2000)
+    assert ldpc.Encoder(ldpc.Code.nr(100, 200), sent_bits=300).sent_bits == 300
+    assert ldpc.decode(ldpc.Code.nr(100, 200), -np.ones(52 * 18)).bits.shape == (52 * 18,)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.int8])
+def test_a_decoder_undoes_an_encoder(dtype):
+    encoder = ldpc.Encoder("nr", info_bits=101, sent_bits=[160, 40], redundancy_versions=[0, 2], modulation="16qam")
+    messages = np.random.default_rng(1).integers(0, 2, (2, 5, 101))
+    llrs = (24.0 * encoder.encode(messages) - 12).astype(dtype)
+    llrs[..., ::17] //= -3
+    decoder = ldpc.Decoder(encoder, positive_means=1, input_scale=4, packed=True, preset="fast")
+    for each in (decoder, pickle.loads(pickle.dumps(decoder))):
+        decoded = each.decode(llrs, soft="fixed")
+        assert (decoded.bits == np.packbits(messages, axis=-1)).all()
+        assert decoded.posteriors.dtype == np.int8
+        assert ((decoded.posteriors < 0) == messages).all()
+    with pytest.raises(tercet.UsageError, match="i8"):
+        ldpc.decode(encoder, llrs, soft="fixed")
+
+
+def test_decoding_towards_a_syndrome():
+    code = ldpc.Code("wifi-648-1/2")
+    random = np.random.default_rng(1)
+    keys = random.integers(0, 2, (4, code.n))
+    llrs = 3 - 6 * (keys ^ (random.random(keys.shape) < 0.04))
+    syndromes = keys @ code.to_sparse().T % 2
+    assert (ldpc.decode(code, llrs, syndromes=syndromes).bits == keys).all()
+    with pytest.raises(tercet.UsageError, match="each frame"):
+        ldpc.decode(code, llrs, syndromes=syndromes[0])
+
+
+def test_a_factor_for_each_iteration():
+    (point,) = ldpc.simulate(HAMMING, 1, rule="nms", factor=np.array([0.5, 0.75, 0.75]), frames=1)
+    assert point["factor"] == "0.5,0.75"
+
+
 def test_an_exception_from_the_callback_stops_the_run():
     with pytest.raises(ZeroDivisionError):
         ldpc.simulate("wifi-648-1/2", 9, frames=10**15, device="cpu", progress=lambda record: 1 / 0)
@@ -111,3 +152,6 @@ def test_cuda_tensors_stay_on_the_card(framework):
     assert bool(decoded.converged.all())
     with pytest.raises(tercet.UsageError, match="float32"):
         ldpc.decode(code, to_card(llrs))
+    encoder = ldpc.Encoder(code)
+    assert encoder.encode(to_card(messages)).tolist() == codewords.tolist()
+    assert ldpc.decode(encoder, to_card(llrs.astype(np.int8))).bits.tolist() == messages.tolist()

@@ -11,6 +11,7 @@
 
 #include "tercet/device.hpp"
 #include "tercet/ldpc/code.hpp"
+#include "tercet/ldpc/link.hpp"
 
 namespace tercet::ldpc {
 
@@ -81,31 +82,51 @@ struct DecoderOptions {
   bool operator==(const DecoderOptions&) const = default;
 };
 
+/// What a Decoder reads: any number of frames, with input_length() LLRs each, in one of the two types.
+struct DecodeInput {
+  std::span<const float> llrs{};
+  std::span<const std::int8_t> int8_llrs{};  ///< Each counts as the float of the same value.
+  /// If given, m a frame, each 0 or 1: the decoder looks for a word x with H x equal to that, not for a codeword.
+  std::span<const std::uint8_t> syndromes{};
+  /// Every span, in and out, is memory of one CUDA device, which does the work. Nothing is copied to the host.
+  bool in_cuda_memory = false;
+};
+
 /// Where a Decoder writes. Leave empty what you do not need.
 struct DecodeOutput {
-  std::span<std::uint8_t> bits;         ///< n a frame: the decisions, 0 or 1.
-  std::span<float> posteriors;          ///< n a frame, in LLR units.
+  std::span<std::uint8_t> bits;         ///< output_length() a frame: the decisions, 0 or 1, unless they are packed.
+  std::span<float> posteriors;          ///< output_length() a frame, in LLR units.
   std::span<std::uint32_t> iterations;  ///< One a frame.
-  std::span<std::uint8_t> converged;    ///< One a frame: 1 if its decisions satisfy every check.
+  /// One a frame: 1 if its decisions satisfy every check. But a frame in which so many LLRs are 0 that the others
+  /// cannot determine a codeword has not converged.
+  std::span<std::uint8_t> converged;
+  /// For Precision::i8, output_length() a frame: the posteriors as the decoder holds them, negative for a 1.
+  std::span<std::int8_t> fixed_posteriors{};
 };
 
 /// Decodes batches of frames. Use one from one thread at a time.
 class Decoder {
  public:
-  /// Keeps a copy of `execution`. Throws UsageError for options that cannot be combined.
+  /// For whole words: n LLRs in, with 0 for a punctured bit, and n decisions out. Keeps a copy of `execution`. Throws UsageError for options that cannot be combined.
   explicit Decoder(const Code& code, const DecoderOptions& options = {}, const Execution& execution = {});
+  /// For a link: the E LLRs of the bits sent in, and the K information bits out. It undoes what Encoder does, and
+  /// leaves out the rows that hear of no sent parity bit, as a simulation does. Channel and demapper play no part.
+  static Decoder for_link(const Code& code, const LinkOptions& link, const DecoderOptions& options = {},
+                          const FrameLayout& layout = {}, const Execution& execution = {});
   ~Decoder();
   Decoder(Decoder&&) noexcept;
   Decoder& operator=(Decoder&&) noexcept;
 
   [[nodiscard]] const Code& code() const;
+  /// The values of a frame.
+  [[nodiscard]] std::uint32_t input_length() const;
+  [[nodiscard]] std::uint32_t output_length() const;
 
-  /// Decodes any number of frames of n LLRs each, with 0 for a punctured bit. Infinities are welcome; a NaN is an
-  /// InputError that names its position. Warns, once, if no LLR is negative.
+  /// The results are in place on return. Infinities are welcome; a NaN is an InputError that names its position.
+  /// Warns, once, if no LLR is negative or most are clipped.
+  void decode_frames(const DecodeInput& input, const DecodeOutput& output);
+  /// The same for floats in the host's memory, and in a CUDA device's.
   void decode(std::span<const float> llrs, const DecodeOutput& output);
-
-  /// As decode(), where all the spans are memory of one CUDA device, which does the work. Nothing is copied to the
-  /// host, and the results are in place on return.
   void decode_cuda(std::span<const float> llrs, const DecodeOutput& output);
 
  private:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -47,11 +48,14 @@ struct LinkOptions {
   std::optional<std::uint32_t> buffer_bits;
   /// The row-column bit interleaver of NR, with a row for each bit of a symbol. By default only NR codes have it.
   std::optional<bool> interleave;
+  /// NR, in place of `sent_bits`: E for each of the redundancy versions, where they differ.
+  std::vector<std::uint32_t> transmission_bits{};
 
   bool operator==(const LinkOptions&) const = default;
 };
 
-/// The 5G NR code (base graph and lifting size) for K information bits, CRC included, sent as E bits.
+/// The 5G NR code (base graph and lifting size) for K information bits, CRC included, sent as E bits. The standard
+/// goes by the target rate, for which K / E stands in: within some 2% of 0.67, name the code yourself.
 Code nr_code(std::uint32_t info_bits, std::uint32_t sent_bits);
 
 /// Which column of the codeword each sent bit is: puncturing, shortening, repetition and interleaving in one map.
@@ -78,6 +82,40 @@ class RateMatcher {
   std::vector<std::uint32_t> data_columns_;
   std::vector<std::uint32_t> known_columns_;
   std::vector<std::uint32_t> sent_columns_;
+};
+
+/// How the frames of a link lie in the caller's arrays.
+struct FrameLayout {
+  /// Bits are eight to a byte, the first on top, and each frame starts a new byte. Otherwise each has a byte.
+  bool packed = false;
+  /// All n columns come out, in place of the bits sent or the information bits.
+  bool codeword_output = false;
+
+  // The rest is for a Decoder only.
+  bool codeword_input = false;   ///< A frame has n LLRs, with 0 for the bits that were not sent.
+  bool positive_is_one = false;  ///< Sionna's sign, for the LLRs in and the posteriors out.
+  double input_scale = 1;        ///< What the input has for an LLR of 1.
+};
+
+/// From K information bits to the E bits that a link sends. Copies share their tables, and any thread may use one.
+class Encoder {
+ public:
+  /// Throws UsageError for options that do not fit the code, or a code with no encoder.
+  explicit Encoder(const Code& code, const LinkOptions& link = {}, const FrameLayout& layout = {});
+
+  /// The bits of a frame.
+  [[nodiscard]] std::uint32_t input_length() const;
+  [[nodiscard]] std::uint32_t output_length() const;
+
+  /// Any number of frames. Throws UsageError if the sizes disagree, or a byte is no bit.
+  void encode(std::span<const std::uint8_t> messages, std::span<std::uint8_t> sent) const;
+  [[nodiscard]] std::vector<std::uint8_t> encode(std::span<const std::uint8_t> messages) const;
+  /// As encode(), where both spans are memory of one CUDA device, which does the work.
+  void encode_cuda(std::span<const std::uint8_t> messages, std::span<std::uint8_t> sent) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace tercet::ldpc

@@ -4,8 +4,8 @@ An LLR is ln(P(bit = 0) / P(bit = 1)): positive means 0. Frames lie along the la
 """
 
 from ._code import Code, GraphSummary, codes
-from ._decoder import Decoded, Decoder, decode
-from ._options import DecoderOptions, SimulationOptions
+from ._decoder import Decoded, Decoder, Encoder, decode
+from ._options import DecoderOptions, FrameLayout, LinkOptions, SimulationOptions
 from ._results import FailedFrame, Record, Results, merge, plot
 from ._simulation import Replay, Threshold, find_threshold, replay, simulate
 
@@ -14,8 +14,11 @@ __all__ = [
     "Decoded",
     "Decoder",
     "DecoderOptions",
+    "Encoder",
     "FailedFrame",
+    "FrameLayout",
     "GraphSummary",
+    "LinkOptions",
     "Record",
     "Replay",
     "Results",

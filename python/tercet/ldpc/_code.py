@@ -56,11 +56,15 @@ class Code:
         else:
             code = _from_matrix(source)
         self._code: _core.Code = code if punctured is None else code.with_punctured(list(punctured))
+        self._link: dict[str, Any] = source._link if isinstance(source, Code) else {}
 
     @staticmethod
     def nr(info_bits: int, sent_bits: int) -> Code:
-        """The 5G NR base graph and lifting for K information bits, CRC included, sent as E bits."""
-        return Code(_core.Code.nr(info_bits, sent_bits))
+        """The 5G NR base graph and lifting for K information bits, CRC included, sent as E bits.
+
+        It keeps K and E, as the defaults of `simulate` and `Encoder`.
+        """
+        return with_link("nr", {"info_bits": info_bits, "sent_bits": sent_bits})[0]
 
     @staticmethod
     def regular(n: int, column_degree: int, row_degree: int, *, seed: int = 1) -> Code:
@@ -161,6 +165,18 @@ class Code:
 
     def __repr__(self) -> str:
         return f"<Code {self.name}: {self.m} x {self.n}>"
+
+
+def with_link(source: object, options: Mapping[str, Any]) -> tuple[Code, dict[str, Any]]:
+    """The code, which may be "nr"; and the options, with the sizes that the code keeps as their defaults."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(source, str) and source.lower() == "nr":
+        sizes = {name: given.get(name) for name in ("info_bits", "sent_bits")}
+        code = Code(_core.Code.nr(dict(sizes)))
+        code._link = sizes
+    else:
+        code = Code(source)
+    return code, code._link | given
 
 
 def _from_matrix(matrix: Any) -> _core.Code:  # noqa: ANN401

@@ -14,23 +14,31 @@ _LEGACY_DEFAULT_STREAM = 1
 class Frames:
     """The input of a call, checked; it also makes the call's outputs, in the same place and framework."""
 
-    def __init__(self, array: object, dtype: str, length: int, what: str) -> None:
+    def __init__(self, array: object, dtype: str, length: int, what: str, *, packed: bool = False) -> None:
+        """`dtype` float32 lets int8 through too. Packed frames have `length` bits in their bytes."""
         source: Any = array
         kind, index = source.__dlpack_device__() if hasattr(source, "__dlpack_device__") else (0, 0)
         self._device: int = index
+        if dtype == "float32" and str(getattr(source, "dtype", "")).rpartition(".")[2] == "int8":
+            dtype = "int8"
+        length = -(-length // 8) if packed else length
         self._framework = None
         if kind == _DLPACK_CUDA:
             if not str(source.dtype).endswith(dtype):
                 raise _core.UsageError(f"{what} on a GPU must be {dtype}, not {source.dtype}")
             self._framework = _framework_of(source)
         else:
-            source = _on_host(source, dtype, what)
+            source = _on_host(source, dtype, what, 255 if packed else 1)
         if source.ndim == 0 or source.shape[-1] != length:
             raise _core.UsageError(f"{what} must have {length} values on the last axis; the shape is {source.shape}")
         self._batch = tuple(source.shape[:-1])
         self.empty = 0 in self._batch
         # The producer makes the default stream wait for its own work, and the library waits for the default stream.
         self.data: Any = source.__dlpack__(stream=_LEGACY_DEFAULT_STREAM) if self._framework else source
+
+    def lies_beside(self, other: "Frames") -> bool:
+        """Whether it has as many frames, in the same place."""
+        return (self._batch, self._device, not self._framework) == (other._batch, other._device, not other._framework)
 
     def output(self, dtype: str, *tail: int) -> Any:  # noqa: ANN401
         """An array for the library to fill, with `tail` in place of the input's last axis."""
@@ -51,12 +59,12 @@ def _framework_of(array: Any) -> Any:  # noqa: ANN401
     return importlib.import_module(defining.__module__.partition(".")[0])
 
 
-def _on_host(array: object, dtype: str, what: str) -> np.ndarray[Any, Any]:
+def _on_host(array: object, dtype: str, what: str, largest: int) -> np.ndarray[Any, Any]:
     values = np.asarray(array)
     if values.dtype.kind not in "biuf":
         raise _core.UsageError(f"{what} must be real numbers, not {values.dtype}")
     # A cast alone would turn 256 or 0.5 into a valid bit.
-    if dtype == "uint8" and values.dtype != np.uint8 and not ((values == 0) | (values == 1)).all():
-        raise _core.UsageError(f"{what} must be 0 or 1")
+    if dtype == "uint8" and values.dtype != np.uint8 and not np.isin(values, range(largest + 1)).all():
+        raise _core.UsageError(f"{what} must be {'0 or 1' if largest == 1 else 'bytes'}")
     with np.errstate(over="ignore"):
         return np.asarray(values, dtype, order="C")

@@ -22,17 +22,36 @@ class DecoderOptions(TypedDict, total=False):
     llr_scale: float
 
 
-class SimulationOptions(DecoderOptions, total=False):
+class LinkOptions(TypedDict, total=False):
+    """Which bits are sent, and in which order."""
+
     modulation: Literal["bpsk", "qpsk", "8psk", "16apsk", "32apsk", "16qam", "64qam", "256qam", "1024qam"]
-    demapper: Literal["exact", "max-log"]
-    channel: Literal["awgn", "rayleigh", "bsc", "bec"]
-    fading_block: int
     info_bits: int
-    sent_bits: int
+    sent_bits: int | Sequence[int]
     punctured: Sequence[int]
     redundancy_versions: Sequence[int]
     buffer_bits: int
     interleave: bool
+
+
+class FrameLayout(TypedDict, total=False):
+    """How a Decoder's frames lie in their arrays."""
+
+    packed: bool
+    codeword_input: bool
+    codeword_output: bool
+    positive_means: Literal[0, 1]
+    input_scale: float
+
+
+class ReceiverOptions(DecoderOptions, LinkOptions, FrameLayout, total=False):
+    """All that a Decoder takes."""
+
+
+class SimulationOptions(DecoderOptions, LinkOptions, total=False):
+    demapper: Literal["exact", "max-log"]
+    channel: Literal["awgn", "rayleigh", "bsc", "bec"]
+    fading_block: int
     errors: int
     frames: int
     seconds: float

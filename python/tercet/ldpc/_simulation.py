@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from ._code import Code
+from ._code import with_link
 from ._options import SimulationOptions
 from ._results import Record, Results
 
@@ -123,13 +123,10 @@ def _request(
     given = [(axis, points) for axis, points in axes if points is not None]
     if len(given) != 1:
         raise _core.UsageError("give one of ebn0, esn0 and probability")
-    if isinstance(code, str) and code.lower() == "nr":
-        if "info_bits" not in options or "sent_bits" not in options:
-            raise _core.UsageError('the code "nr" needs info_bits and sent_bits')
-        code = Code.nr(options["info_bits"], options["sent_bits"])
+    matrix, values = with_link(code, options)
     # Rounded, so that the 0.30000000000000004 of numpy.arange is the point 0.3, with that point's noise.
     points = [float(f"{value:.12g}") for value in np.asarray(given[0][1], float).ravel()]
-    return Code(code)._code, dict(options, axis=given[0][0], points=points)
+    return matrix._code, dict(values, axis=given[0][0], points=points)
 
 
 def _on_record(progress: Callable[[Record], None] | None) -> Callable[[Any], None] | None:

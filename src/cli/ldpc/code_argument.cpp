@@ -1,5 +1,7 @@
 #include "cli/ldpc/code_argument.hpp"
 
+#include "ldpc/link/rate_matching.hpp"
+
 namespace tercet::cli {
 
 void add_code_argument(Command& command, CodeArgument& code) {
@@ -19,12 +21,9 @@ void add_code_argument(Command& command, CodeArgument& code) {
 }
 
 ldpc::Code load_code(const CodeArgument& code, const ldpc::LinkOptions& link, const Execution& execution) {
-  if (!equal_ignoring_case(code.name, "nr")) {
-    return ldpc::Code::load(
-        code.name, [&](std::string_view notice) { execution.say(Severity::notice, notice); }, code.file);
-  }
-  if (!link.info_bits || !link.sent_bits) throw UsageError("the code nr needs --info-bits and --sent-bits");
-  return ldpc::nr_code(*link.info_bits, *link.sent_bits);
+  const auto notice = [&](std::string_view text) { execution.say(Severity::notice, text); };
+  return equal_ignoring_case(code.name, "nr") ? ldpc::nr_code_for(link, notice)
+                                              : ldpc::Code::load(code.name, notice, code.file);
 }
 
 }  // namespace tercet::cli

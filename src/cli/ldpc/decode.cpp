@@ -2,8 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
 #include "cli/json_line.hpp"
 #include "cli/ldpc/code_argument.hpp"
@@ -20,27 +18,12 @@ struct DecodeArguments {
   FrameFileOptions files;
   DecoderFlags decoder;
   ldpc::LinkOptions link;
-  bool whole_input = false;
-  bool whole_output = false;
+  ldpc::FrameLayout layout;
   bool soft = false;
-  bool positive_is_one = false;
+  bool fixed = false;
   std::string report;
   CommonOptions common;
 };
-
-template <typename T>
-std::vector<T> pick_columns(const std::vector<T>& frames, std::size_t n, std::span<const std::uint32_t> columns) {
-  std::vector<T> picked;
-  picked.reserve(frames.size() / n * columns.size());
-  for (std::size_t first = 0; first < frames.size(); first += n) {
-    for (const std::uint32_t column : columns) picked.push_back(frames[first + column]);
-  }
-  return picked;
-}
-
-void flip_llr_signs(std::span<float> llrs) {
-  for (float& llr : llrs) llr = 0 - llr;
-}
 
 class DecodeRun {
  public:
@@ -48,24 +31,19 @@ class DecodeRun {
       : arguments_(arguments),
         execution_(make_execution(arguments.common, ShowProgress::never)),
         code_(load_code(arguments.code, arguments.link, execution_)),
-        matcher_(code_, arguments.link),
-        decoder_(code_, arguments.decoder.options(), execution_),
-        received_length_(arguments.whole_input ? code_.n() : matcher_.sent_columns().size()),
-        columns_(matcher_.data_columns().begin(), matcher_.data_columns().end()) {
-    if (arguments.whole_output) {
-      columns_.resize(code_.n());
-      std::iota(columns_.begin(), columns_.end(), 0U);
-    }
-  }
+        decoder_(
+            ldpc::Decoder::for_link(code_, arguments.link, decoder_options(arguments), arguments.layout, execution_)),
+        received_length_(decoder_.input_length()),
+        length_(decoder_.output_length()),
+        soft_(arguments.soft || arguments.fixed) {}
 
   void run() {
     const FrameFileOptions& files = arguments_.files;
     const std::size_t batch = files.batch_frames(std::max<std::size_t>(code_.n(), received_length_));
     std::optional<FrameOutput> output;
-    if (!frames_go_in_json())
-      output.emplace(files, ldpc::FrameShape{columns_.size(), !arguments_.soft}, arguments_.code.name);
+    if (!frames_go_in_json()) output.emplace(files, ldpc::FrameShape{length_, !soft_}, arguments_.code.name);
     if (output && arguments_.soft && output->format() == ldpc::FrameFormat::i8) {
-      throw UsageError("posteriors are written as text, f32 or npy");
+      throw UsageError("posteriors are written as text, f32 or npy; --fixed-posteriors gives bytes");
     }
     std::optional<OutputFile> report;
     if (!arguments_.report.empty()) {
@@ -77,7 +55,7 @@ class DecodeRun {
 
     for (auto received = input.read(batch); !received.empty(); received = input.read(batch)) {
       decode(received);
-      if (output) arguments_.soft ? output->write<float>(posteriors_) : output->write<std::uint8_t>(bits_);
+      if (output) soft_ ? output->write<float>(posteriors_) : output->write<std::uint8_t>(bits_);
       for (std::size_t i = 0; i < converged_.size(); ++i, ++frames_) {
         if (report) report->write(fmt::format("{},{},{}\n", frames_, converged_[i], iterations_[i]));
         if (arguments_.common.json) print_json(i);
@@ -96,41 +74,34 @@ class DecodeRun {
  private:
   [[nodiscard]] bool frames_go_in_json() const { return arguments_.common.json && arguments_.files.output == "-"; }
 
-  void decode(std::span<float> received) {
-    if (arguments_.positive_is_one) {
-      // The decoder warns of this too, but would see these LLRs only after the flip.
-      if (frames_ == 0 && std::ranges::min(received) >= 0) {
-        execution_.say(Severity::warning, "no LLR is negative: are these bits rather than LLRs?");
-      }
-      flip_llr_signs(received);
-    }
+  static ldpc::DecoderOptions decoder_options(const DecodeArguments& arguments) {
+    ldpc::DecoderOptions options = arguments.decoder.options();
+    if (arguments.fixed && options.precision == ldpc::Precision::fastest) options.precision = ldpc::Precision::i8;
+    return options;
+  }
+
+  void decode(std::span<const float> received) {
     const std::size_t frames = received.size() / received_length_;
-    std::vector<float> combined;
-    if (!arguments_.whole_input) {
-      combined = matcher_.combine(received);
-      received = combined;
-    }
-    for (std::size_t frame = 0; frame < frames; ++frame) {
-      for (const std::uint32_t column : matcher_.known_columns()) received[frame * code_.n() + column] = INFINITY;
-    }
-    bits_.resize(arguments_.soft ? 0 : received.size());
-    posteriors_.resize(arguments_.soft ? received.size() : 0);
+    bits_.resize(soft_ ? 0 : frames * length_);
+    posteriors_.resize(arguments_.soft ? frames * length_ : 0);
+    integers_.resize(arguments_.fixed ? frames * length_ : 0);
     iterations_.resize(frames);
     converged_.resize(frames);
-    decoder_.decode(received, {bits_, posteriors_, iterations_, converged_});
-    bits_ = pick_columns(bits_, code_.n(), columns_);
-    posteriors_ = pick_columns(posteriors_, code_.n(), columns_);
-    if (arguments_.positive_is_one) flip_llr_signs(posteriors_);
+    decoder_.decode(received, {bits_, posteriors_, iterations_, converged_, integers_});
+    if (arguments_.fixed) posteriors_.assign(integers_.begin(), integers_.end());
   }
 
   void print_json(std::size_t index) const {
     JsonLine line;
     line.add("frame", frames_).add("converged", converged_[index] != 0).add("iterations", iterations_[index]);
-    if (frames_go_in_json() && arguments_.soft) {
-      const auto llrs = std::span(posteriors_).subspan(index * columns_.size(), columns_.size());
+    if (frames_go_in_json() && arguments_.fixed) {
+      const auto integers = std::span(integers_).subspan(index * length_, length_);
+      line.add("fixed_posteriors", std::vector<int>(integers.begin(), integers.end()));
+    } else if (frames_go_in_json() && arguments_.soft) {
+      const auto llrs = std::span(posteriors_).subspan(index * length_, length_);
       line.add("llrs", std::vector<double>(llrs.begin(), llrs.end()));
     } else if (frames_go_in_json()) {
-      std::string digits(columns_.size(), '0');
+      std::string digits(length_, '0');
       for (std::size_t i = 0; i < digits.size(); ++i) digits[i] = bits_[index * digits.size() + i] != 0 ? '1' : '0';
       line.add("bits", digits);
     }
@@ -140,13 +111,14 @@ class DecodeRun {
   const DecodeArguments& arguments_;
   Execution execution_;
   ldpc::Code code_;
-  ldpc::RateMatcher matcher_;
   ldpc::Decoder decoder_;
   std::size_t received_length_;
-  std::vector<std::uint32_t> columns_;  // those to write
+  std::size_t length_;  // of a frame that is written
+  bool soft_;
 
-  std::vector<std::uint8_t> bits_;  // these four are of the current batch
+  std::vector<std::uint8_t> bits_;  // these five are of the current batch
   std::vector<float> posteriors_;
+  std::vector<std::int8_t> integers_;
   std::vector<std::uint32_t> iterations_;
   std::vector<std::uint8_t> converged_;
 
@@ -162,11 +134,16 @@ void add_decode_command(Command& ldpc) {
   Command command = ldpc.add_command("decode", "Decode frames of LLRs, one for each bit sent");
   add_code_argument(command, arguments->code);
   add_frame_file_options(command, arguments->files);
-  command.choice<bool>("--positive-means", arguments->positive_is_one, {{"0", false}, {"1", true}},
+  command.choice<bool>("--positive-means", arguments->layout.positive_is_one, {{"0", false}, {"1", true}},
                        "The bit that a positive LLR stands for, in and out. Default: 0, as in MATLAB; Sionna has 1");
-  command.flag("--codeword-input", arguments->whole_input, "A frame has n LLRs, with 0 for the punctured bits");
-  command.flag("--codeword", arguments->whole_output, "Write all n bits, not only the information bits");
-  command.flag("--soft", arguments->soft, "Write posterior LLRs, not decisions");
+  command.flag("--codeword-input", arguments->layout.codeword_input,
+               "A frame has n LLRs, with 0 for the punctured bits");
+  command.flag("--codeword", arguments->layout.codeword_output, "Write all n bits, not only the information bits");
+  command.option("--input-scale", "X", arguments->layout.input_scale, "What the input has for an LLR of 1 (default 1)");
+  const Option soft = command.flag("--soft", arguments->soft, "Write posterior LLRs, not decisions");
+  command
+      .flag("--fixed-posteriors", arguments->fixed, "i8: write the posteriors as the integers that the decoder holds")
+      .excludes(soft);
   command.option("--report", "FILE", arguments->report, "Each frame's convergence and iterations, as CSV");
   add_decoder_options(command, arguments->decoder);
   add_rate_matching_options(command, arguments->link);

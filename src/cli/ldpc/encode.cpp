@@ -20,22 +20,15 @@ struct EncodeArguments {
 int run_encode(const EncodeArguments& arguments) {
   const Execution execution = make_execution(arguments.common);
   const ldpc::Code code = load_code(arguments.code, arguments.link, execution);
-  const ldpc::RateMatcher matcher(code, arguments.link);
-  const std::size_t data_bits = matcher.data_columns().size();
-  const std::size_t sent_bits = arguments.whole ? code.n() : matcher.sent_columns().size();
+  const ldpc::Encoder encoder(code, arguments.link, {.codeword_output = arguments.whole});
+  const std::size_t data_bits = encoder.input_length();
+  const std::size_t sent_bits = encoder.output_length();
   const std::size_t batch = arguments.files.batch_frames(std::max<std::size_t>(code.n(), sent_bits));
   FrameOutput output(arguments.files, {sent_bits, true}, arguments.code.name);
   FrameInput input(arguments.files, {data_bits, true}, execution);
 
   for (auto data = input.read(batch); !data.empty(); data = input.read(batch)) {
-    const std::size_t frames = data.size() / data_bits;
-    std::vector<std::uint8_t> messages(frames * code.k());  // shortened bits stay 0
-    for (std::size_t frame = 0; frame < frames; ++frame) {
-      std::ranges::transform(data.subspan(frame * data_bits, data_bits), &messages[frame * code.k()],
-                             [](float bit) { return static_cast<std::uint8_t>(bit); });
-    }
-    const std::vector<std::uint8_t> codewords = code.encode(messages);
-    output.write<std::uint8_t>(arguments.whole ? codewords : matcher.select(codewords));
+    output.write<std::uint8_t>(encoder.encode(std::vector<std::uint8_t>(data.begin(), data.end())));
   }
   output.finish(input);
   return 0;

@@ -83,10 +83,10 @@ class PlanWriter {
     for (const std::uint32_t column : solution.gap_columns) role_[column] = kGap;
   }
 
-  Encoder write() && {
+  SolvedCode write() && {
     if (!solution_.gap_columns.empty()) solve_gap(spare_sums());
     solve_pivots();
-    Encoder encoder{{}, std::move(steps_).finish()};
+    SolvedCode encoder{{}, std::move(steps_).finish()};
     for (std::uint32_t column = 0; column < code_.n(); ++column) {
       if (role_[column] == kMessage) encoder.information_positions.push_back(column);
     }
@@ -218,16 +218,16 @@ class PlanWriter {
   std::vector<bool> holds_message_sum_;
 };
 
-Encoder make_encoder(const Code& code) {
+SolvedCode make_encoder(const Code& code) {
   if (const auto solution = solve_parity(code)) return PlanWriter(code, *solution).write();
-  Encoder encoder{Words(code.n() - std::min(code.n(), code.m())), std::nullopt};
+  SolvedCode encoder{Words(code.n() - std::min(code.n(), code.m())), std::nullopt};
   std::iota(encoder.information_positions.begin(), encoder.information_positions.end(), 0U);
   return encoder;
 }
 
 }  // namespace
 
-const Encoder& CodeInternals::encoder(const Code& code) {
+const SolvedCode& CodeInternals::encoder(const Code& code) {
   return code.data_->encoder.get([&] { return make_encoder(code); });
 }
 

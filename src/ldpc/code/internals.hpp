@@ -36,7 +36,7 @@ struct ColumnLists {
   std::vector<std::uint32_t> edges;
 };
 
-struct Encoder {
+struct SolvedCode {
   std::vector<std::uint32_t> information_positions;
   std::optional<EncodingPlan> plan;
 };
@@ -52,12 +52,12 @@ struct Code::Data {
   Lazy<ColumnLists> columns;
   Lazy<std::optional<QuasiCyclic>> quasi_cyclic;
   Lazy<std::string> sha256;
-  Lazy<Encoder> encoder;
+  Lazy<SolvedCode> encoder;
 };
 
 struct CodeInternals {
   static const ColumnLists& columns(const Code& code);
-  static const Encoder& encoder(const Code& code);
+  static const SolvedCode& encoder(const Code& code);
   // Needs: the code has just been made, and has no copy.
   static Code labelled(Code code, std::string name, Family family);
 };

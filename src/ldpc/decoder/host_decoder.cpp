@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ldpc/decoder/frames_in_memory.hpp"
 #include "ldpc/decoder/proof.hpp"
 
 namespace tercet::ldpc {
@@ -95,20 +96,6 @@ const std::string& HostDecoders::decode(const Arithmetic& arithmetic, const Host
   }
   started_[index]->decode(arithmetic, batch);
   return offer.name;
-}
-
-HostBatch FramesInMemory::batch_into(const DecodeOutput& output) {
-  const auto store = [output, n = n_](const FinishedFrame& done) {
-    if (!output.bits.empty()) done.decisions.copy_to(output.bits.subspan(done.frame * n, n));
-    if (!output.posteriors.empty()) std::ranges::copy(done.posteriors, &output.posteriors[done.frame * n]);
-    if (!output.iterations.empty()) output.iterations[done.frame] = done.iterations;
-    if (!output.converged.empty()) output.converged[done.frame] = done.converged ? 1 : 0;
-  };
-  return {.frames = {.first = 0, .count = static_cast<std::uint32_t>(llrs_.size() / n_)},
-          .source = this,
-          .finish = store,
-          .wants_syndrome = !output.converged.empty(),
-          .wants_posteriors = !output.posteriors.empty()};
 }
 
 }  // namespace tercet::ldpc

@@ -91,20 +91,4 @@ class HostDecoders {
   std::vector<std::unique_ptr<HostDecoder>> started_;  ///< By offer.
 };
 
-/// Frames that follow one another in memory, from frame 0.
-class FramesInMemory final : public FrameSource {
- public:
-  FramesInMemory(std::span<const float> llrs, std::size_t n) : llrs_(llrs), n_(n) {}
-
-  std::span<const float> llrs(FrameRange frames) override {
-    return llrs_.subspan(frames.first * n_, frames.count * n_);
-  }
-  /// The batch that decodes them all into these arrays, n values a frame.
-  HostBatch batch_into(const DecodeOutput& output);
-
- private:
-  std::span<const float> llrs_;
-  std::size_t n_;
-};
-
 }  // namespace tercet::ldpc

@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
 #include <limits>
 #include <numeric>
 
@@ -16,6 +18,9 @@ namespace tercet::ldpc {
 namespace {
 
 constexpr std::uint32_t kLargestLifting = 384;
+/// TS 38.212, section 7.2.2, gives its limits of 292 and 3824 for the payload, which a CRC of 16 bits then follows.
+constexpr std::uint32_t kShortNrBlock = 292 + 16;
+constexpr double kNrBorderRate = 0.67;
 
 /// 1 or 2 for a built-in NR code, else 0.
 int nr_base_graph(const Code& code) {
@@ -88,20 +93,31 @@ void resolve_sent_bits(const Code& code, LinkOptions& options) {
   if (usable == 0) throw UsageError("every bit is punctured or known, so there is nothing to send");
 
   const std::uint32_t rows = options.interleave == true ? bits_per_symbol(options.modulation) : 1;
-  const std::uint32_t sent = options.sent_bits.value_or(std::max(usable / rows, 1U) * rows);
-  const std::uint64_t total = std::uint64_t{sent} * std::max<std::size_t>(options.redundancy_versions.size(), 1);
+  std::vector<std::uint32_t>& each = options.transmission_bits;
+  if (!each.empty() && options.sent_bits)
+    throw UsageError("give the sent bits once, or for each transmission, not both");
+  if (!each.empty() && each.size() != std::max<std::size_t>(options.redundancy_versions.size(), 1)) {
+    throw UsageError(
+        fmt::format("{} numbers of sent bits need as many redundancy versions of an NR code", each.size()));
+  }
+  if (std::ranges::adjacent_find(each, std::not_equal_to{}) == each.end()) {
+    options.sent_bits = each.empty() ? options.sent_bits.value_or(std::max(usable / rows, 1U) * rows) : each[0];
+    each.clear();
+  }
+  std::uint64_t total = 0;
+  for (const std::uint32_t sent : bits_of_transmissions(options)) {
+    total += sent;
+    if (sent == 0) throw UsageError("a transmission has at least one bit");
+    if (sent % rows != 0) {
+      throw UsageError(fmt::format("the interleaver needs whole {} symbols: send {} or {} bits, not {}",
+                                   name_of(options.modulation), sent / rows * rows, (sent / rows + 1) * rows, sent));
+    }
+  }
   if (total > kMaxSentBits) {
     throw UsageError(fmt::format("{} sent bits a frame are more than the limit of {}", total, kMaxSentBits));
   }
-  if (total < options.info_bits) {
-    throw UsageError(
-        fmt::format("{} sent bits cannot carry {} information bits", total, options.info_bits.value_or(0)));
-  }
-  if (sent % rows != 0) {
-    throw UsageError(fmt::format("the interleaver needs whole {} symbols: send {} or {} bits, not {}",
-                                 name_of(options.modulation), sent / rows * rows, (sent / rows + 1) * rows, sent));
-  }
-  options.sent_bits = sent;
+  // An NR retransmission may be of any length.
+  if (nr_base_graph(code) == 0) require_room(total, options.info_bits.value_or(0));
 }
 
 std::size_t whole_frames(std::size_t values, std::size_t per_frame) {
@@ -111,18 +127,20 @@ std::size_t whole_frames(std::size_t values, std::size_t per_frame) {
   return values / per_frame;
 }
 
-/// Pads each transmission to whole symbols, and puts the bits of a QAM symbol's first axis (0, 2, 4, ...) first.
-std::vector<std::uint32_t> modulated_slots(std::span<const std::uint32_t> sent, std::size_t transmission_bits,
-                                           std::size_t symbol_bits, std::size_t axes) {
+/// Pads each transmission to whole symbols, and to at least `least_bits`. Puts the bits of a QAM symbol's first axis
+/// (0, 2, 4, ...) first.
+std::vector<std::uint32_t> modulated_slots(std::span<const std::uint32_t> sent, std::span<const std::uint32_t> lengths,
+                                           std::size_t least_bits, std::size_t symbol_bits, std::size_t axes) {
   std::vector<std::uint32_t> slots;
-  for (std::size_t start = 0; start < sent.size(); start += transmission_bits) {
-    for (std::size_t symbol = 0; symbol < transmission_bits; symbol += symbol_bits) {
+  for (const std::size_t length : lengths) {
+    for (std::size_t symbol = 0; symbol < std::max(length, least_bits); symbol += symbol_bits) {
       for (std::size_t axis = 0; axis < axes; ++axis) {
         for (std::size_t bit = symbol + axis; bit < symbol + symbol_bits; bit += axes) {
-          slots.push_back(bit < transmission_bits ? sent[start + bit] : kIdleSlot);
+          slots.push_back(bit < length ? sent[bit] : kIdleSlot);
         }
       }
     }
+    sent = sent.subspan(length);
   }
   return slots;
 }
@@ -142,14 +160,41 @@ void index_slots_by_column(LinkPlan& plan) {
 
 }  // namespace
 
+std::vector<std::uint32_t> bits_of_transmissions(const LinkOptions& options) {
+  if (!options.transmission_bits.empty()) return options.transmission_bits;
+  std::vector<std::uint32_t> lengths(std::max<std::size_t>(options.redundancy_versions.size(), 1),
+                                     options.sent_bits.value_or(0));
+  return lengths;
+}
+
+void require_room(std::uint64_t sent_bits, std::uint32_t info_bits) {
+  if (sent_bits < info_bits)
+    throw UsageError(fmt::format("{} sent bits cannot carry {} information bits", sent_bits, info_bits));
+}
+
+Code nr_code_for(const LinkOptions& link, const NoticeCallback& notice) {
+  const std::uint32_t sent_bits = bits_of_transmissions(link).front();
+  if (!link.info_bits || sent_bits == 0)
+    throw UsageError("the code nr needs --info-bits and --sent-bits (info_bits and sent_bits)");
+  Code code = nr_code(*link.info_bits, sent_bits);
+  const double rate = static_cast<double>(*link.info_bits) / sent_bits;
+  if (notice && *link.info_bits > kShortNrBlock && *link.info_bits <= 10 * kLargestLifting &&
+      std::abs(rate - kNrBorderRate) < 0.015) {
+    notice(fmt::format(
+        "the standard takes base graph 2 up to a target rate of {}, and K / E is {:.3f}: this is {}; if your "
+        "target rate lies on the other side, name the code instead",
+        kNrBorderRate, rate, code.name()));
+  }
+  return code;
+}
+
 Code nr_code(std::uint32_t info_bits, std::uint32_t sent_bits) {
   if (info_bits < 1 || info_bits > 22 * kLargestLifting) {
     throw UsageError(fmt::format("an NR code block has 1 to 8448 information bits, not {}", info_bits));
   }
   const double rate = static_cast<double>(info_bits) / std::max(sent_bits, 1U);
   // The standard would cut a longer block of low rate in two; here it takes graph 1 and repeats bits.
-  const bool second_graph =
-      info_bits <= 10 * kLargestLifting && (info_bits <= 292 || rate <= 0.25 || (info_bits <= 3824 && rate <= 0.67));
+  const bool second_graph = info_bits <= kShortNrBlock || (info_bits <= 10 * kLargestLifting && rate <= kNrBorderRate);
   std::uint32_t blocks = 22;
   if (second_graph) {
     blocks = 6;
@@ -197,11 +242,12 @@ RateMatcher::RateMatcher(const Code& code, const LinkOptions& options) : length_
   known_columns_.assign(first_known, information.end());
 
   const std::vector<std::uint32_t> buffer = circular_buffer(code, link);
-  const std::size_t sent = link.sent_bits.value_or(0);
+  const std::vector<std::uint32_t> lengths = bits_of_transmissions(link);
   const std::size_t rows = link.interleave == true ? bits_per_symbol(link.modulation) : 1;
-  const std::size_t row_length = sent / rows;
   if (link.redundancy_versions.empty()) link.redundancy_versions = {0};
-  for (const int version : link.redundancy_versions) {
+  for (std::size_t index = 0; const int version : link.redundancy_versions) {
+    const std::size_t sent = lengths[index++];
+    const std::size_t row_length = sent / rows;
     const std::size_t start = sent_columns_.size();
     sent_columns_.resize(start + sent);
     // The usable columns are taken out first, so that reading costs E steps however many are passed over.
@@ -274,12 +320,13 @@ Code decoding_graph(const Code& code, const RateMatcher& matcher) {
 LinkPlan make_link_plan(const Code& code, const LinkOptions& options, const RateMatcher& matcher,
                         std::uint32_t columns) {
   const std::span<const std::uint32_t> sent = matcher.sent_columns();
+  const std::vector<std::uint32_t> lengths = bits_of_transmissions(options);
   LinkPlan plan;
   plan.channel = options.channel;
   plan.demapper = options.demapper;
   plan.data_columns.assign(matcher.data_columns().begin(), matcher.data_columns().end());
-  plan.constellation = make_constellation(
-      options.modulation, static_cast<double>(plan.data_columns.size()) / options.sent_bits.value_or(1));
+  plan.constellation =
+      make_constellation(options.modulation, static_cast<double>(plan.data_columns.size()) / lengths.front());
   plan.column_kinds = column_kinds(code, matcher);
   plan.column_kinds.resize(columns);
 
@@ -291,9 +338,10 @@ LinkPlan make_link_plan(const Code& code, const LinkOptions& options, const Rate
   } else {
     const std::uint32_t symbol_bits = bits_per_symbol(options.modulation);
     const std::uint32_t axes = symbol_bits / plan.constellation.bits;
-    const std::uint32_t transmission_bits = options.sent_bits.value_or(1);
-    const std::uint32_t symbols = divide_up(transmission_bits, symbol_bits);
-    plan.slot_columns = modulated_slots(sent, transmission_bits, symbol_bits, axes);
+    // A gain that lasts a whole transmission needs them all of one length.
+    const std::uint32_t longest = std::ranges::max(lengths);
+    const std::uint32_t symbols = divide_up(longest, symbol_bits);
+    plan.slot_columns = modulated_slots(sent, lengths, options.fading_block == 0 ? longest : 0, symbol_bits, axes);
     plan.symbols_per_gain = axes * (options.fading_block == 0 ? symbols : std::min(options.fading_block, kMaxSentBits));
   }
   index_slots_by_column(plan);

@@ -8,6 +8,15 @@ namespace tercet::ldpc {
 /// The options with every default written out, the code's own punctured columns included. Throws UsageError.
 LinkOptions resolve_link(const Code& code, LinkOptions options);
 
+/// E for each transmission.
+std::vector<std::uint32_t> bits_of_transmissions(const LinkOptions& options);
+
+/// Throws UsageError if the rate would be above 1.
+void require_room(std::uint64_t sent_bits, std::uint32_t info_bits);
+
+/// nr_code() for the link's first transmission, with a notice where the standard might choose otherwise.
+Code nr_code_for(const LinkOptions& link, const NoticeCallback& notice);
+
 /// For each of the code's columns.
 std::vector<ColumnKind> column_kinds(const Code& code, const RateMatcher& matcher);
 

@@ -182,22 +182,4 @@ std::string describe(const DecoderOptions& options) {
   return text + (options.early_stop ? ", at most " + iterations : ", " + iterations + ", no early stop");
 }
 
-Workload forecast(const Code& code, const DecoderOptions& options, double frames) {
-  if (options.layout != Layout::tuned) return {};  // Only a GPU runs it, however short the job.
-  // Orders of magnitude from `tercet bench ldpc`, for one edge in one iteration.
-  double core_seconds = options.precision == Precision::i8 || options.precision == Precision::fastest ? 5e-11 : 3e-10;
-  if (options.rule == Rule::spa) core_seconds = 6e-10;
-  constexpr double kGpuSeconds = 1e-12;
-  const double iterations = options.early_stop ? std::min(options.iterations, 12) : options.iterations;
-  const double edge_updates = frames * code.edges() * (iterations + 4);
-  return {.core_seconds = edge_updates * core_seconds, .gpu_seconds = edge_updates * kGpuSeconds};
-}
-
-bool runs_on_gpu(const DecoderOptions& options, const Execution& execution, const Workload& workload) {
-  if (options.precision != Precision::fastest) return false;
-  Execution silent = execution;
-  silent.on_message = {};
-  return std::ranges::any_of(select_devices(silent, workload), &Device::is_gpu);
-}
-
 }  // namespace tercet::ldpc

@@ -21,10 +21,4 @@ double input_steps(const DecoderOptions& options);
 /// "layered nms (factor 0.75), natural order, i8 (6-bit LLRs, 7-bit messages), at most 20 iterations"
 std::string describe(const DecoderOptions& options);
 
-/// For "auto": about how long this many frames take.
-Workload forecast(const Code& code, const DecoderOptions& options, double frames);
-
-/// The `on_gpu` for resolve_options(). Looks for devices only if the precision depends on them.
-bool runs_on_gpu(const DecoderOptions& options, const Execution& execution, const Workload& workload);
-
 }  // namespace tercet::ldpc

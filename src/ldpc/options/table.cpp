@@ -113,19 +113,19 @@ OptionRow::Access of_stop() {
   return option_at<&SimulationOptions::stop, kMember>();
 }
 
-/// One number, or one for each iteration. As a field, several are text.
-template <auto kOne, auto kEach>
-OptionRow::Access by_iteration() {
+/// One number, or a list of them, which a field has as text. `kPart` is the decoder or the link.
+template <auto kPart, auto kOne, auto kEach>
+OptionRow::Access one_or_each() {
   const auto get = [](const SimulationOptions& options) -> Field::Value {
-    const std::vector<double>& each = options.decoder.*kEach;
-    return each.empty() ? option_value(options.decoder.*kOne) : fmt::format("{}", fmt::join(each, ","));
+    const auto& each = options.*kPart.*kEach;
+    return each.empty() ? option_value(options.*kPart.*kOne) : fmt::format("{}", fmt::join(each, ","));
   };
   const auto set = [](SimulationOptions& options, std::string_view text) {
-    std::vector<double>& each = options.decoder.*kEach;
+    auto& each = options.*kPart.*kEach;
     read_option(text, each);
     if (each.empty()) throw UsageError("there is no number");
-    (options.decoder.*kOne).reset();
-    if (each.size() == 1) options.decoder.*kOne = std::exchange(each, {})[0];
+    (options.*kPart.*kOne).reset();
+    if (each.size() == 1) options.*kPart.*kOne = std::exchange(each, {})[0];
   };
   return {.get = get, .set = set, .is_optional = true};
 }
@@ -145,6 +145,16 @@ OptionRow::Access punctured_access() {
       .set = [](SimulationOptions& options, std::string_view text) { options.link.punctured = parse_ranges(text); }};
 }
 
+/// Absent unless the transmissions differ in length.
+OptionRow::Access unequal_access() {
+  OptionRow::Access access = of_link<&LinkOptions::transmission_bits>();
+  access.get = [](const SimulationOptions& options) {
+    return options.link.transmission_bits.empty() ? Field::Value() : option_value(options.link.transmission_bits);
+  };
+  access.is_optional = true;
+  return access;
+}
+
 std::string rule_help() {
   std::vector<std::string> rules;
   for (const RuleRow& rule : kRules) rules.push_back(fmt::format("{}: {}", rule.word, rule.help));
@@ -160,6 +170,7 @@ bool has_fading(const SimulationOptions& options) { return options.link.channel 
 std::vector<OptionRow> make_option_table() {
   using enum OptionGroup;
   using D = DecoderOptions;
+  using S = SimulationOptions;
   using L = LinkOptions;
   // clang-format off
   return {
@@ -175,9 +186,9 @@ std::vector<OptionRow> make_option_table() {
       {"iterations", decoder, of_decoder<&D::iterations>(), "--iterations", "N", "At most this many", "iterations"},
       {"early_stop", decoder, of_decoder<&D::early_stop>(), "--no-early-stop", "",
        "Run every iteration, even after a codeword is found", "early_stop"},
-      {"factor", decoder, by_iteration<&D::factor, &D::factors>(), "--factor", "A[,A...]",
+      {"factor", decoder, one_or_each<&S::decoder, &D::factor, &D::factors>(), "--factor", "A[,A...]",
        "For nms: one, or one for each iteration", "factor", has_factor, "the rule nms", "0.75", 1. / 32, 1},
-      {"offset", decoder, by_iteration<&D::offset, &D::offsets>(), "--offset", "B[,B...]",
+      {"offset", decoder, one_or_each<&S::decoder, &D::offset, &D::offsets>(), "--offset", "B[,B...]",
        "For oms, in LLR units: one, or one for each iteration", "offset", has_offset, "the rule oms", "0.5", 0, 1000},
       {"clip", decoder, of_decoder<&D::clip>(), "--clip", "X",
        "f32, f16: the largest LLR and message (default 64 for spa)", "clip"},
@@ -194,8 +205,8 @@ std::vector<OptionRow> make_option_table() {
       // Results record these two as Conditions::info_bits and Conditions::sent_bits.
       {"info_bits", rate_matching, of_link<&L::info_bits>(), "--info-bits", "K",
        "Shorten the code to K information bits (NR: fillers)", ""},
-      {"sent_bits", rate_matching, of_link<&L::sent_bits>(), "--sent-bits", "E",
-       "Send E bits: leave out the last, or repeat the first", ""},
+      {"sent_bits", rate_matching, one_or_each<&S::link, &L::sent_bits, &L::transmission_bits>(),
+       "--sent-bits", "E[,E...]", "Send E bits: leave out the last, or repeat the first. NR: one, or one for each --rv", ""},
       {"modulation", rate_matching, of_link<&L::modulation>(), "--modulation", "", "Default bpsk", "modulation"},
       {"demapper", channel, of_link<&L::demapper>(), "--demapper", "", "Default exact", "demapper"},
       {"channel", channel, of_link<&L::channel>(), "--channel", "", "Default awgn", "channel"},
@@ -212,6 +223,7 @@ std::vector<OptionRow> make_option_table() {
       {"axis", points, option_at<&SimulationOptions::axis>(), "", "", "", "axis"},
       {"zero_word", channel, option_at<&SimulationOptions::zero_word>(), "--zero-word", "",
        "Send the all-zero word, which needs no encoder", "zero_word"},
+      {"transmission_bits", rate_matching, unequal_access(), "", "", "", "transmission_bits"},
 
       {"errors", points, of_stop<&StopRule::errors>(), "--errors", "N",
        "Frame errors that end a point (default 100; 0: no such limit)", ""},

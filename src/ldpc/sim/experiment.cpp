@@ -87,6 +87,7 @@ Experiment::Experiment(const Code& code, const SimulationOptions& options, bool 
         "{} is too large to find an encoder for: simulate it with the all-zero word (zero-word)", code.name()));
   }
   const RateMatcher matcher(code, link);
+  require_room(matcher.sent_columns().size(), *link.info_bits);
   const Code graph = decoding_graph(code, matcher);
   LinkPlan plan = make_link_plan(code, link, matcher, graph.n());
   plan.zero_word = options.zero_word;

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "ldpc/decoder/array_decoder.hpp"
+#include "ldpc/arrays/array_decoder.hpp"
 #include "ldpc/link/reference_link.hpp"
 #include "ldpc/sim/checks.hpp"
 #include "ldpc/sim/placement.hpp"
@@ -79,8 +79,10 @@ Replay replay(const Code& code, const SimulationOptions& options, std::uint64_t 
   std::uint8_t converged = 0;
   make_array_decoders(experiment.job(), device, 1, 1)
       .front()
-      ->decode(point.arithmetic, frame.llrs,
-               {frame.decisions, frame.posteriors, {&frame.iterations, 1}, {&converged, 1}},
+      ->decode(point.arithmetic,
+               {.frames = 1,
+                .floats = frame.llrs,
+                .output = {frame.decisions, frame.posteriors, {&frame.iterations, 1}, {&converged, 1}}},
                StopSignal(execution.stop));
   if (execution.stop.stop_requested()) throw Cancelled();
   frame.converged = converged != 0;

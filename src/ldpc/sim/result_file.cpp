@@ -129,7 +129,8 @@ Conditions read_conditions(const ResultJson& json) {
       "its axis does not fit its channel");
   require_sound(link.punctured.empty() || link.punctured.back() < conditions.n, "it punctures a column that it lacks");
   link.info_bits = conditions.info_bits;
-  link.sent_bits = conditions.sent_bits / std::max<std::size_t>(link.redundancy_versions.size(), 1);
+  if (link.transmission_bits.empty())
+    link.sent_bits = conditions.sent_bits / std::max<std::size_t>(link.redundancy_versions.size(), 1);
   return conditions;
 }
 

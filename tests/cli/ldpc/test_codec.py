@@ -152,3 +152,10 @@ def test_frames_in_columns(tercet, codec, tmp_path):
 def test_a_full_disk_is_an_error(tercet):
     with open("/dev/full", "w") as full:
         assert "standard output" in tercet("ldpc", "encode", WIFI, input="0" * 324, stdout=full, status=1).stderr
+
+
+def test_fixed_point_posteriors_are_written_as_integers(tercet):
+    (tercet.folder / "pair.txt").write_text("1 1 0\n0 1 1\n")
+    decode = ["ldpc", "decode", "pair.txt", "--codeword", "--fixed-posteriors", "--rule", "oms", "--precision", "i8"]
+    assert tercet(*decode, "--iterations", 1, input="-1 2.1 -30\n").stdout == "2 -23 -25\n"
+    assert "i8" in tercet("ldpc", "decode", "pair.txt", "--fixed-posteriors", input="1 2 -3\n", status=2).stderr

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "ldpc/code/layers.hpp"
-#include "ldpc/decoder/host_decoder.hpp"
+#include "ldpc/decoder/frames_in_memory.hpp"
 #include "ldpc/helpers.hpp"
 #include "runtime/simd.hpp"
 #include "support/backends.hpp"

@@ -2,8 +2,10 @@
 #include <numeric>
 
 #include "ldpc/helpers.hpp"
+#include "ldpc/link/rate_matching.hpp"
 #include "ldpc/link/reference_link.hpp"
 #include "ldpc/names.hpp"
+#include "ldpc/sim/results.hpp"
 
 namespace tercet::ldpc::helpers {
 namespace {
@@ -36,8 +38,8 @@ TEST(NrRateMatching, GraphAndLiftingFollowTheStandard) {
        std::vector<std::tuple<std::uint32_t, std::uint32_t, std::string>>{{1, 20, "nr-bg2-z2"},
                                                                           {192, 400, "nr-bg2-z32"},
                                                                           {193, 400, "nr-bg2-z26"},
-                                                                          {292, 300, "nr-bg2-z40"},
-                                                                          {293, 300, "nr-bg1-z14"},
+                                                                          {308, 320, "nr-bg2-z40"},
+                                                                          {309, 320, "nr-bg1-z15"},
                                                                           {560, 1200, "nr-bg2-z72"},
                                                                           {561, 1200, "nr-bg2-z64"},
                                                                           {640, 1300, "nr-bg2-z72"},
@@ -45,8 +47,8 @@ TEST(NrRateMatching, GraphAndLiftingFollowTheStandard) {
                                                                           {670, 1000, "nr-bg2-z72"},
                                                                           {671, 1000, "nr-bg1-z32"},
                                                                           {1000, 2000, "nr-bg2-z104"},
-                                                                          {3824, 8000, "nr-bg2-z384"},
-                                                                          {3825, 8000, "nr-bg1-z176"},
+                                                                          {3840, 7648, "nr-bg2-z384"},
+                                                                          {3841, 8000, "nr-bg1-z176"},
                                                                           {3840, 16000, "nr-bg2-z384"},
                                                                           {8000, 16000, "nr-bg1-z384"},
                                                                           {8448, 50000, "nr-bg1-z384"}}) {
@@ -86,6 +88,38 @@ TEST(NrRateMatching, RedundancyVersionsStartWhereTheStandardSays) {
   LinkOptions limited = sized_link(220, 240, {3});
   limited.buffer_bits = 400;  // k0 = floor(56 * 400 / 660) * 10
   EXPECT_EQ(sent_ranges(Code::standard("nr-bg1-z10"), limited), "350-419,20-189");
+}
+
+TEST(NrRateMatching, RetransmissionsMayBeShortAndUnequal) {
+  const Code code = Code::standard("nr-bg2-z10");
+  EXPECT_EQ(sent_ranges(code, sized_link(100, 30, {2})), "270-299");
+  EXPECT_THAT(message_of<UsageError>([&] { cpu_fer(code, sized_link(100, 30, {2}), Axis::esn0_db, 9); }),
+              HasSubstr("cannot carry"));
+  LinkOptions link{.redundancy_versions = {0, 2}, .transmission_bits = {120, 60}};
+  EXPECT_EQ(sent_ranges(code, link), "20-139,270-329");
+
+  const Results run = simulate(code, run_of(fixed_nms(9), 6, 20, link), on_device("cpu"));
+  EXPECT_EQ(run.conditions.sent_bits, 180);
+  EXPECT_EQ(run.points.at(0).frame_errors, 0);
+  EXPECT_EQ(parse_results(format_results(run), "run").conditions, run.conditions);
+
+  // Each transmission has one gain of its own.
+  link.channel = Channel::rayleigh;
+  link.fading_block = 0;
+  const Experiment faded(code, run_of(float_spa(1), 90, 1, link));
+  const std::vector<float> llrs = stages_on(faded, cpu_device())->receive(faded.point(90), {0, 1});
+  const auto same_gain = [&](std::size_t a, std::size_t b) { return std::abs(std::abs(llrs[a] / llrs[b]) - 1) < 2e-3; };
+  EXPECT_TRUE(same_gain(20, 139) && same_gain(270, 329) && !same_gain(139, 270));
+
+  link.redundancy_versions = {0};
+  EXPECT_THAT(message_of<UsageError>([&] { RateMatcher(code, link); }), HasSubstr("as many redundancy versions"));
+}
+
+TEST(NrRateMatching, ARateNearTheBorderBetweenTheGraphsIsRemarkedOn) {
+  int notices = 0;
+  for (const std::uint32_t sent : {1400, 1490, 1500, 1600})
+    nr_code_for(sized_link(1000, sent), [&](std::string_view) { ++notices; });
+  EXPECT_EQ(notices, 2);
 }
 
 TEST(NrRateMatching, InterleaverWritesRowsAndReadsColumns) {

@@ -165,14 +165,4 @@ Tally DeviceLink::count(Stream& stream, FrameRange frames, const DeviceDecisions
   return tally;
 }
 
-std::optional<std::uint32_t> find_nan(Gpu& gpu, Stream& stream, const Buffer& values, std::uint32_t count,
-                                      const Buffer& found) {
-  u32 complement = 0;
-  stream.zero(found, 0, sizeof complement);
-  launch_threads(gpu, stream, chain_kernel(gpu, "find_nan"), ceil_div(count, kNanRun), {values, count, found});
-  stream.download(&complement, found, 0, sizeof complement);
-  stream.wait();
-  return complement != 0 ? std::optional(~complement) : std::nullopt;
-}
-
 }  // namespace tercet::ldpc::gpu

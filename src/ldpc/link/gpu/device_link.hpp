@@ -1,8 +1,6 @@
 // A simulated link on a CUDA or OpenCL device, which is the host's side of kernels/chain.cl.
 #pragma once
 
-#include <optional>
-
 #include "ldpc/common/frames.hpp"
 #include "ldpc/common/gpu_support.hpp"
 #include "ldpc/link/link_plan.hpp"
@@ -59,9 +57,5 @@ class DeviceLink {
   GrowingBuffer totals_;
   GrowingBuffer failures_;
 };
-
-/// The index of the first NaN among so many floats. `found` is a word of scratch memory.
-std::optional<std::uint32_t> find_nan(Gpu& gpu, Stream& stream, const Buffer& values, std::uint32_t count,
-                                      const Buffer& found);
 
 }  // namespace tercet::ldpc::gpu

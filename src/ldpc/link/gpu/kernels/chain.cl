@@ -153,15 +153,3 @@ tally(u32 frames, GLOBAL const u32* RESTRICT iterations, GLOBAL const u8* RESTRI
     if (histogram[bin] != 0) atomic_add32(totals + 1 + bin, histogram[bin]);
   }
 }
-
-// Raises *found to the complement of each NaN's index, so that 0 means none.
-KERNEL(256) find_nan(GLOBAL const float* RESTRICT llrs, u32 count, GLOBAL u32* found) {
-  const u32 first = kNanRun * group_id() * group_size() + local_id();
-  u32 complement = 0;
-  UNROLL
-  for (u32 i = 0; i < kNanRun; ++i) {
-    const u32 index = min(first + i * group_size(), count - 1);
-    if (isnan(llrs[index])) complement = max(complement, ~index);
-  }
-  if (complement != 0) atomic_max32(found, complement);
-}

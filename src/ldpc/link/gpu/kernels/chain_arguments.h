@@ -23,7 +23,6 @@ typedef struct {
 
 enum {
   kDirectRun = 16,  // Frames for which a thread of send_directly makes its LLRs. It divides 32.
-  kNanRun = 8,      // Values that a thread of find_nan looks at.
 };
 
 // NOLINTEND(modernize-use-using,performance-enum-size)
