@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -193,8 +194,63 @@ def check_floor(options: argparse.Namespace) -> bool:
     return agrees
 
 
+FAMILY_ENDS = [
+    "wifi-648-1/2",
+    "wifi-1944-5/6",
+    "wimax-576-1/2",
+    "wimax-2304-5/6",
+    "nr-bg1-z96",
+    "nr-bg1-z96 --sent-bits 2304",
+    "nr-bg2-z96",
+    "nr-bg2-z96 --sent-bits 1440",
+    "dvbs2-16200-1/4",
+    "dvbs2-16200-8/9",
+    "dvbs2-64800-1/4",
+    "dvbs2-64800-9/10",
+    "dvbs2x-32400-1/5",
+    "dvbs2x-64800-2/9",
+    "dvbs2x-64800-154/180",
+    "dvbt2-16200-3/5",
+    "dvbt2-64800-2/3",
+    "ccsds-ar4ja-k1024-1/2",
+    "ccsds-tc-256-1/2",
+    "ccsds-c2-8176-7/8",
+    "10gbaset-2048-1723",
+]
+FAMILY_STEPS_DB = [0, 0.1, 0.2, 0.3, 0.6, 1.0]
+
+
+def compare_family_end(options: argparse.Namespace, code: str) -> tuple[str, bool]:
+    def run(precision: str, *arguments: object) -> list[Record]:
+        return simulate(options, *code.split(), "--preset", "fast", "--precision", precision, *arguments)
+
+    start = round(run("f32", "--target-fer", "1e-2", "--errors", 10)[-1]["ebn0_db"], 2)
+    points = ",".join(f"{start + step:.2f}" for step in FAMILY_STEPS_DB)
+    sweeps = [
+        run(precision, "--ebn0", points, "--frames", options.frames, "--errors", 0) for precision in ("i8", "f32")
+    ]
+    fixed, floating = ([point["frame_errors"] for point in sweep] for sweep in sweeps)
+    allowed = floating[:3] + floating[4:]  # 0.1 dB lower in the waterfall, and at the same point after it
+    holds = all(errors <= most + 3 * math.sqrt(most + 1) for errors, most in zip(fixed[1:], allowed, strict=True))
+    cells = " | ".join(f"{a} / {b}" for a, b in zip(fixed, floating, strict=True))
+    return f"| `{code}` | {start:.2f} | {sweeps[0][0]['llr_scale']:g} | {cells} |{'' if holds else ' FAILS'}", holds
+
+
+def check_families(options: argparse.Namespace) -> bool:
+    """--preset fast in i8 against f32, in each family at its lowest and highest rate, from FER 1e-2 on."""
+    print("| Code | Eb/N0 | Scale | " + " | ".join(f"+{step} dB" for step in FAMILY_STEPS_DB) + " |")
+    print("|---|--:|--:|" + "--:|" * len(FAMILY_STEPS_DB))
+    codes = [code for code in FAMILY_ENDS if re.search(options.only, code)]
+    verdicts = []
+    with ThreadPoolExecutor(8) as pool:  # which overlaps the starts and the kernels' builds
+        for row, holds in pool.map(lambda code: compare_family_end(options, code), codes):
+            print(row, flush=True)
+            verdicts.append(holds)
+    return all(verdicts)
+
+
 def main() -> int:
-    checks = {"curves": check_curves, "precision": check_precision, "floor": check_floor}
+    checks = {"curves": check_curves, "precision": check_precision, "families": check_families, "floor": check_floor}
     parser = argparse.ArgumentParser(
         description=__doc__, epilog=" ".join(f"{name}: {check.__doc__}" for name, check in checks.items())
     )
@@ -203,14 +259,14 @@ def main() -> int:
     parser.add_argument("--threads", type=int, default=0)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--log", type=Path, help="append every simulated point to this file, as JSON lines")
-    parser.add_argument("--only", default="", help="curves, precision: a pattern for the names to take")
+    parser.add_argument("--only", default="", help="curves, precision, families: a pattern for the names to take")
     parser.add_argument("--errors", type=int, default=100, help="curves, precision: frame errors for each point")
     parser.add_argument("--min-fer", type=float, default=1e-5, help="curves: end at the first point below this")
     parser.add_argument("--seconds", type=float, default=600, help="curves: the most time for a point")
     parser.add_argument("--rule", default="nms", help="precision, floor")
     parser.add_argument("--precisions", nargs="+", default=["f16", "i8"], help="precision, floor")
     parser.add_argument("--ebn0", default="4", help="floor: the points")
-    parser.add_argument("--frames", default="1e9", help="floor: frames for each point")
+    parser.add_argument("--frames", default="1e9", help="families, floor: frames for each point")
     options = parser.parse_args()
     return 0 if checks[options.check](options) else 1
 

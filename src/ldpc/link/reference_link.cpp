@@ -169,6 +169,14 @@ std::vector<float> reference_llrs(const LinkPlan& link, const ChannelPoint& poin
   return llrs;
 }
 
+std::vector<std::uint8_t> wrong_guesses(const ChannelPoint& point, std::uint64_t frame, std::uint32_t count) {
+  // No data is drawn, so that stream is free.
+  const std::vector<std::uint32_t> words = stream_words(point, RandomStream::data, frame, (count + 31) / 32);
+  std::vector<std::uint8_t> guesses(count);
+  for (std::size_t i = 0; i < count; ++i) guesses[i] = words[i / 32] >> i % 32 & 1;
+  return guesses;
+}
+
 std::uint32_t count_bit_errors(const LinkPlan& link, std::span<const std::uint8_t> sent,
                                std::span<const std::uint8_t> decided) {
   return static_cast<std::uint32_t>(

@@ -21,6 +21,13 @@ std::vector<std::uint8_t> reference_codeword(const Code& code, const LinkPlan& l
 std::vector<float> reference_llrs(const LinkPlan& link, const ChannelPoint& point, std::uint64_t frame,
                                   std::span<const std::uint8_t> bits);
 
+/// With the all-zero word on the BEC, every information bit that stays erased comes out wrong, where with random data
+/// half of them would. So that the counts are the same, each is then guessed.
+inline bool guesses_erasures(const LinkPlan& link) { return link.zero_word && link.channel == Channel::bec; }
+
+/// For so many such bits of a frame, in rising order: 1 if the guess is wrong.
+std::vector<std::uint8_t> wrong_guesses(const ChannelPoint& point, std::uint64_t frame, std::uint32_t count);
+
 /// On LinkPlan::data_columns.
 std::uint32_t count_bit_errors(const LinkPlan& link, std::span<const std::uint8_t> sent,
                                std::span<const std::uint8_t> decided);

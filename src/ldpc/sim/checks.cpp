@@ -49,9 +49,18 @@ void prove_trials(Trials& trials, const Experiment& experiment) {
         if (!std::ranges::equal(llrs, reference_llrs(link, point.channel, frames.first + offset, sent), same_llr)) {
           return "its encoder or channel gives wrong LLRs";
         }
-        const std::int64_t known = count_bit_errors(link, sent, reference_decode(job, point.arithmetic, llrs).bits);
-        errors += known;
-        miscounted += std::abs(known - bit_errors_in(tally, offset));
+        const DecodedFrame known = reference_decode(job, point.arithmetic, llrs);
+        std::int64_t least = 0;  // Errors, whichever way rounding breaks the ties.
+        std::int64_t ties = 0;
+        for (const std::uint32_t column : link.data_columns) {
+          const bool is_tie =
+              !job.is_bit_exact() && link.channel != Channel::bec && std::abs(known.posteriors[column]) < 0.002F;
+          ties += is_tie ? 1 : 0;
+          least += !is_tie && known.bits[column] != sent[column] ? 1 : 0;
+        }
+        const std::int64_t counted = bit_errors_in(tally, offset);
+        errors += least;
+        miscounted += std::abs(counted - std::clamp(counted, least, least + ties));
       }
     }
     return miscounted > (job.is_bit_exact() ? 0 : errors / 10) ? "it counts other errors than the reference" : "";

@@ -65,9 +65,14 @@ double fitted_scale(const std::vector<float>& magnitudes, const DecoderOptions& 
   // that fail are the weak ones, however strong the rest are.
   if (channel != Channel::rayleigh) range = std::max(range, 2 * quantile(0.25));
   if (range == 0) range = kCertainLlr;
+  // At low rates the LLRs are small, but messages that cannot grow to about 10 leave an error floor. Only where even
+  // the usual LLR would then have less than four steps does resolution matter more.
+  constexpr double kLeastMessageRange = 10.5;
+  const double most =
+      std::max({make_arithmetic(options).message_limit / kLeastMessageRange, 4.0, 4 / std::max(quantile(0.5), 1e-9)});
   // Four significant bits, so that the last digits of a machine's logarithm cannot change it.
   int exponent = 0;
-  const double fraction = std::frexp(steps / range, &exponent);
+  const double fraction = std::frexp(std::min(steps / range, most), &exponent);
   const double scale = std::ldexp(std::floor(16 * fraction + 1e-3), exponent - 4);
   // An offset is a whole number of steps, so a scale that makes it exact is worth some range or some resolution.
   const double offset = options.offsets.empty() ? options.offset.value_or(0) : options.offsets.back();

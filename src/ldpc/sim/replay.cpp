@@ -86,6 +86,13 @@ Replay replay(const Code& code, const SimulationOptions& options, std::uint64_t 
                StopSignal(execution.stop));
   if (execution.stop.stop_requested()) throw Cancelled();
   frame.converged = converged != 0;
+  if (guesses_erasures(link)) {
+    const auto guesses = wrong_guesses(point.channel, index, count_bit_errors(link, frame.codeword, frame.decisions));
+    auto guess = guesses.begin();
+    for (const std::uint32_t column : link.data_columns) {
+      if (frame.decisions[column] != 0) frame.decisions[column] = *guess++;
+    }
+  }
   frame.bit_errors = count_bit_errors(link, frame.codeword, frame.decisions);
   frame.unsatisfied_checks = unsatisfied_checks(code, graph, frame.decisions);
   for (std::uint32_t column = 0; column < graph.n(); ++column) {

@@ -53,6 +53,10 @@ void merge_point(Results& sum, const PointResult& part) {
     sum.points.push_back(part);
     return;
   }
+  if (point->llr_scale != part.llr_scale) {
+    throw InputError(fmt::format("the runs have different fixed-point scales at {}: {} and {}", part.value,
+                                 point->llr_scale.value_or(0), part.llr_scale.value_or(0)));
+  }
   add_counts(*point, part);
   point->ended_by = Ending::merged;
   point->seconds += part.seconds;

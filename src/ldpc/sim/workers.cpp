@@ -4,8 +4,10 @@
 #include <numeric>
 
 #include "ldpc/code/serialize.hpp"
+#include "ldpc/link/reference_link.hpp"
 #include "ldpc/options/table.hpp"
 #include "ldpc/sim/checks.hpp"
+#include "ldpc/sim/recheck.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/proofs.hpp"
 
@@ -39,9 +41,13 @@ Bytes pack_range(const Tally& tally, FrameRange frames, double seconds) {
 
 class SimulationWorker final : public Worker {
  public:
-  /// `proofs` is null for the reference.
-  SimulationWorker(Experiment experiment, std::unique_ptr<Trials> trials, std::shared_ptr<Proofs> proofs)
-      : experiment_(std::move(experiment)), trials_(std::move(trials)), proofs_(std::move(proofs)) {}
+  /// `proofs` is null for the reference, and `rechecker` for the host.
+  SimulationWorker(Experiment experiment, std::unique_ptr<Trials> trials, std::shared_ptr<Proofs> proofs,
+                   std::shared_ptr<Rechecker> rechecker)
+      : experiment_(std::move(experiment)),
+        trials_(std::move(trials)),
+        proofs_(std::move(proofs)),
+        rechecker_(std::move(rechecker)) {}
 
   Grain begin(std::string_view task) override {
     unpack(task, task_);
@@ -56,18 +62,28 @@ class SimulationWorker final : public Worker {
     const FrameRange frames{.first = pieces.first, .count = static_cast<std::uint32_t>(pieces.size())};
     const StopSignal stop(token, task_.seconds - since_begin_.seconds());
     const Stopwatch watch;
-    const Tally tally = trials_->run(point_, frames, stop);
+    Tally tally = trials_->run(point_, frames, stop);
+    const double seconds = watch.seconds();
     if (stop.is_set()) return pack_range({}, {}, 0);
     if (std::reduce(tally.iteration_histogram.begin(), tally.iteration_histogram.end()) != frames.count) {
       throw DeviceError("the LDPC kernel \"" + tally.decoder + "\" lost count of its frames");
     }
-    return pack_range(tally, frames, watch.seconds());
+    if (rechecker_) rechecker_->recheck(*trials_, point_, frames, tally, stop);
+    if (guesses_erasures(experiment_.link())) {
+      for (Failure& failure : tally.failures) {
+        const auto guesses = wrong_guesses(point_.channel, frames.first + failure.offset, failure.bit_errors);
+        failure.bit_errors = static_cast<std::uint32_t>(std::ranges::count(guesses, 1));
+      }
+      std::erase_if(tally.failures, [](const Failure& failure) { return failure.bit_errors == 0; });
+    }
+    return pack_range(tally, frames, seconds);
   }
 
  private:
   Experiment experiment_;
   std::unique_ptr<Trials> trials_;
   std::shared_ptr<Proofs> proofs_;
+  std::shared_ptr<Rechecker> rechecker_;
   PointTask task_;
   Point point_;
   Stopwatch since_begin_;
@@ -76,9 +92,10 @@ class SimulationWorker final : public Worker {
 WorkerFactory simulation_factory(const Experiment& experiment, double expected_frames) {
   return [experiment, expected_frames](const Device& device, int threads) {
     const auto proofs = device.backend == Backend::reference ? nullptr : std::make_shared<Proofs>();
+    const auto rechecker = runs_kernels(device) ? std::make_shared<Rechecker>(experiment) : nullptr;
     Workers workers;
     for (auto& trials : make_trials(experiment, device, threads, expected_frames)) {
-      workers.push_back(std::make_unique<SimulationWorker>(experiment, std::move(trials), proofs));
+      workers.push_back(std::make_unique<SimulationWorker>(experiment, std::move(trials), proofs, rechecker));
     }
     return workers;
   };

@@ -8,6 +8,7 @@
 #include "ldpc/helpers.hpp"
 #include "ldpc/names.hpp"
 #include "ldpc/sim/checks.hpp"
+#include "ldpc/sim/recheck.hpp"
 
 namespace tercet::ldpc::helpers {
 namespace {
@@ -257,6 +258,22 @@ class FaultyTrials final : public Trials {
   std::unique_ptr<Stages> sound_;
   Fault fault_;
 };
+
+TEST(Recheck, CatchesCountsThatGoWrongOnlyInTheRealJob) {
+  constexpr FrameRange kFrames{100, 64};
+  for (const DecoderOptions& decoder : {fixed_nms(20), float_spa(50)}) {
+    const Experiment experiment(Code::standard("ccsds-tc-128-1/2"), run_of(decoder, 2, 1));
+    const auto stages = stages_on(experiment, cpu_device());
+    const auto recheck = [&](double value, const std::function<void(Tally&)>& spoil) {
+      Tally tally = stages->simulate(experiment.point(value), kFrames);
+      spoil(tally);
+      Rechecker(experiment).recheck(stages->trials(), experiment.point(value), kFrames, tally, {});
+    };
+    recheck(2, [](Tally& tally) { EXPECT_GT(tally.failures.size(), 5); });
+    EXPECT_THROW(recheck(-2, [](Tally& tally) { tally.failures.clear(); }), DeviceError);
+    EXPECT_THROW(recheck(6, [](Tally& tally) { tally.failures = {{61, 9}, {62, 9}, {63, 9}}; }), DeviceError);
+  }
+}
 
 TEST(Proof, AFaultyChannelOrAStuckCounterCannotPass) {
   for (const Experiment& experiment : proved_experiments()) {

@@ -74,6 +74,21 @@ TEST_P(Simulation, AUselessChannelLosesEveryFrame) {
   }
 }
 
+TEST_P(Simulation, TheZeroWordCountsErasuresAsRandomDataDoes) {
+  SimulationOptions options = run_of(float_spa(9), 0.5, 100, link_of(Modulation::bpsk, Channel::bec));
+  const PointResult random = only_point(short_code(), options, execution());
+  options.zero_word = true;
+  const PointResult zeros = only_point(short_code(), options, execution());
+  EXPECT_NEAR(zeros.ber().value, random.ber().value, 0.1 * random.ber().value);
+  const FailedFrame failed = zeros.failed_frames.at(3);
+  EXPECT_EQ(replay(short_code(), options, failed.index, execution()).bit_errors, failed.bit_errors);
+}
+
+TEST_P(Simulation, TiesThatRoundEitherWayAreNoFault) {
+  const SimulationOptions options = run_of(float_spa(3), 0.3, 400, link_of(Modulation::bpsk, Channel::bsc));
+  EXPECT_NEAR(only_point(Code::from_rows(2, {0, 2}, {0, 1}), options, execution()).fer().value, 0.3, 0.1);
+}
+
 TEST_P(Simulation, TakesFramesInBatchesUnasked) {
   const Experiment experiment(short_code(), run_of(fixed_nms(5), 2, 1));
   const BatchSizes sizes = stages_on(experiment, device())->batch_sizes();
@@ -165,6 +180,41 @@ TEST(Driver, FixedPointFitsItsScaleToTheModulation) {
     EXPECT_LT(fitted.fer().value, 1.3 * floating.fer().value);
     EXPECT_GT(unscaled.fer().value, 2 * floating.fer().value);
   }
+}
+
+TEST(Driver, FixedPointLeavesItsMessagesRoomAtLowRates) {
+  // A scale of 6, which would span these small LLRs best, loses 38 frames in 1000.
+  SimulationOptions options = run_of(DecoderOptions::fast(), -1.5, 256, link_of(Modulation::qpsk));
+  options.axis = Axis::esn0_db;
+  const PointResult point = only_point(Code::standard("dvbs2-16200-1/4"), options);
+  EXPECT_EQ(point.llr_scale, 4);
+  EXPECT_LE(point.frame_errors, 3);
+}
+
+TEST(Driver, AStoredRunGoesOnAtTheScaleThatItRecorded) {
+  const testing::TemporaryFolder folder;
+  SimulationOptions fixed = run_of(fixed_nms(5), 2, 100);
+  fixed.decoder.llr_scale = 1;
+  Results stored = simulate(short_code(), fixed, on_device("cpu"));
+  stored.conditions.decoder.llr_scale.reset();  // As if it had been fitted so.
+  SimulationOptions fitted = run_of(fixed_nms(5), 2, 300);
+  fitted.seed = 2;
+  EXPECT_THROW(merge(std::array{stored, simulate(short_code(), fitted, on_device("cpu"))}), InputError);
+
+  fitted.seed = fixed.seed;
+  fitted.output = folder.path() / "run.json";
+  stored.save(fitted.output);
+  fixed.stop.frames = 300;
+  EXPECT_EQ(counts_of(only_point(short_code(), fitted)), counts_of(only_point(short_code(), fixed)));
+}
+
+TEST(Driver, TimeEndsAPointWhileItsFramesAreInTheDecoder) {
+  // All its iterations would take a CPU minutes.
+  SimulationOptions options = run_of(float_spa(kMaxIterations), -3, 0);
+  options.stop = {.errors = 0, .seconds = 0.01};
+  const PointResult point = only_point(Code::standard("ccsds-ar4ja-k16384-1/2"), options, on_device("cpu", 1));
+  EXPECT_EQ(point.ended_by, Ending::seconds);
+  EXPECT_EQ(point.frames, 0);
 }
 
 TEST(Driver, FixedPointKeepsItsStepsForTheFramesThatFade) {
