@@ -1,4 +1,6 @@
+import contextlib
 import pickle
+import types
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ import scipy.sparse
 
 import tercet
 from tercet import ldpc
+from tercet.ldpc._frames import Frames
 
 HAMMING = np.array([[1, 1, 0, 1, 1, 0, 0], [1, 0, 1, 1, 0, 1, 0], [0, 1, 1, 1, 0, 0, 1]])
 
@@ -155,3 +158,30 @@ def test_cuda_tensors_stay_on_the_card(framework):
     encoder = ldpc.Encoder(code)
     assert encoder.encode(to_card(messages)).tolist() == codewords.tolist()
     assert ldpc.decode(encoder, to_card(llrs.astype(np.int8))).bits.tolist() == messages.tolist()
+
+
+def test_a_tensor_on_a_second_card_is_exported_there():
+    current = [0]
+
+    @contextlib.contextmanager
+    def device(index):
+        current.append(index)
+        yield
+        current.pop()
+
+    class Tensor:
+        """As PyTorch's, on cuda:1."""
+
+        dtype, ndim, shape = "float32", 1, (8,)
+
+        def __array_namespace__(self):
+            return types.SimpleNamespace(cuda=types.SimpleNamespace(device=device))
+
+        def __dlpack_device__(self):
+            return 2, 1
+
+        def __dlpack__(self, stream):
+            return f"exported on {current[-1]}"
+
+    assert Frames(Tensor(), "float32", 8, "LLRs").data == "exported on 1"
+    assert current == [0]

@@ -1,6 +1,7 @@
 """Batches of frames, in NumPy arrays or in another framework's CUDA memory."""
 
 import importlib
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,14 @@ class Frames:
         self._batch = tuple(source.shape[:-1])
         self.empty = 0 in self._batch
         # The producer makes the default stream wait for its own work, and the library waits for the default stream.
-        self.data: Any = source.__dlpack__(stream=_LEGACY_DEFAULT_STREAM) if self._framework else source
+        with self._on_own_card():
+            self.data: Any = source.__dlpack__(stream=_LEGACY_DEFAULT_STREAM) if self._framework else source
+
+    def _on_own_card(self) -> AbstractContextManager[object]:
+        """PyTorch exports only from the current card, and CuPy orders its streams there."""
+        cuda = getattr(self._framework, "cuda", None)
+        switch = getattr(cuda, "Device", None) or getattr(cuda, "device", None)
+        return switch(self._device) if switch else nullcontext()
 
     def lies_beside(self, other: "Frames") -> bool:
         """Whether it has as many frames, in the same place."""
@@ -48,7 +56,8 @@ class Frames:
 
     def result(self, output: object) -> Any:  # noqa: ANN401
         """A filled output, as the caller's kind of array."""
-        return self._framework.from_dlpack(output) if self._framework and output is not None else output
+        with self._on_own_card():
+            return self._framework.from_dlpack(output) if self._framework and output is not None else output
 
 
 def _framework_of(array: Any) -> Any:  # noqa: ANN401
