@@ -27,10 +27,10 @@ def jobs(scale: int, folder: Path) -> dict[str, str]:
         "md6, long": f"md6 {folder}/large",
         "ldpc, short": "ldpc sim nr-bg1-z384 --preset fast --ebn0 0",
         "ldpc, medium": f"{sweep} 1:3:0.5 --errors {2 * scale}",
-        "ldpc, long": f"{sweep} 1:3:0.5 --errors {12 * scale}",
+        "ldpc, long": f"{sweep} 1:3:0.5 --errors {6 * scale}",
         "mersenne, short": f"mersenne factor 189503747 {level - 5} {level - 4}",
         "mersenne, medium": f"mersenne factor 189503747 {level} {level + 1}",
-        "mersenne, long": f"mersenne factor 189503747 {level + 2} {level + 3}",
+        "mersenne, long": f"mersenne factor 189503747 {level + 1} {level + 2}",
     }
 
 

@@ -13,6 +13,9 @@ constexpr double kClearSeconds = 0.005;
 constexpr double kLeastRatio = 1.1;
 constexpr double kLongestSeconds = 0.25;
 
+// Of the time that is left: the card has all to do again, and has no specialised kernel at first.
+constexpr double kShareSaved = 0.75;
+
 class SharedWorker final : public Worker {
  public:
   explicit SharedWorker(std::shared_ptr<Worker> worker) : worker_(std::move(worker)) {}
@@ -57,7 +60,7 @@ void GpuTrial::begin_task(Bytes task, double first_pieces) {
 void GpuTrial::note_pace(double pieces_per_second, double seconds_left) {
   const std::scoped_lock lock(mutex_);
   cpu_.pace = pieces_per_second;
-  cpu_.seconds_left = seconds_left;
+  cpu_.seconds_left = seconds_left * kShareSaved;
 }
 
 GpuTrial::CpuWork GpuTrial::cpu_work() {
