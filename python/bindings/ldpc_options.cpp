@@ -42,7 +42,7 @@ ldpc::DecoderOptions read_decoder_options(Keywords& keywords) {
 
 ldpc::SimulationOptions read_simulation_options(Keywords& keywords) {
   using enum ldpc::OptionGroup;
-  ldpc::SimulationOptions options = keywords.read_groups({decoder, rate_matching, channel, points});
+  ldpc::SimulationOptions options = keywords.read_groups({decoder, rate_matching, standard, channel, points});
   keywords.read("points", options.points);
   keywords.read("output", options.output);
   return options;

@@ -18,13 +18,27 @@ std::vector<std::string_view> words_of(LayerOrder) { return {"natural", "grouped
 std::vector<std::string_view> words_of(Precision) { return {"f32", "f16", "i8", "fastest"}; }
 std::vector<std::string_view> words_of(Layout) { return {"tuned", "node", "edge"}; }
 std::vector<std::string_view> words_of(Modulation) {
-  return {"bpsk", "qpsk", "8psk", "16apsk", "32apsk", "16qam", "64qam", "256qam", "1024qam"};
+  return {"bpsk",   "qpsk",    "8psk",    "16apsk", "32apsk", "16qam",   "64qam",
+          "256qam", "1024qam", "pi2bpsk", "8apsk",  "64apsk", "128apsk", "256apsk"};
 }
 std::vector<std::string_view> words_of(Demapper) { return {"exact", "max-log"}; }
 std::vector<std::string_view> words_of(Channel) { return {"awgn", "rayleigh", "bsc", "bec"}; }
 std::vector<std::string_view> words_of(Axis) { return {"ebn0_db", "esn0_db", "probability"}; }
 std::vector<std::string_view> words_of(Ending) {
   return {"running", "errors", "frames", "seconds", "interrupted", "merged"};
+}
+
+std::vector<std::string_view> closest_names(std::string_view name, const std::vector<std::string_view>& names) {
+  constexpr std::size_t kMostShown = 6;
+  std::size_t longest = 3;
+  std::vector<std::string_view> closest;
+  for (const std::string_view other : names) {
+    const auto shared = static_cast<std::size_t>(std::ranges::mismatch(name, other).in1 - name.begin());
+    if (shared > longest) closest.clear();
+    longest = std::max(longest, shared);
+    if (shared == longest && closest.size() < kMostShown) closest.push_back(other);
+  }
+  return closest;
 }
 
 std::size_t find_word(std::string_view word, const std::vector<std::string_view>& words) {

@@ -43,6 +43,9 @@ Enum parse_name(std::string_view word) {
   return static_cast<Enum>(find_word(word, words_of(Enum{})));
 }
 
+/// The first few that share the longest beginning with this one, if that has three letters or more.
+std::vector<std::string_view> closest_names(std::string_view name, const std::vector<std::string_view>& names);
+
 /// Rising numbers as "0-23,100".
 std::string format_ranges(const std::vector<std::uint32_t>& numbers);
 /// Such a list of columns, in any order, as rising numbers. Throws UsageError.

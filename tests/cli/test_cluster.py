@@ -88,6 +88,15 @@ def test_error_counts(tercet, mpirun, ranks):
     assert ranks == 1 or "rank" in spread
 
 
+def test_harq_counts(tercet, mpirun):
+    link = ("nr-tb", "--mcs", 10, "--prbs", 8, "--rnti", 5, "--harq", "0,2,3")
+    job = ("ldpc", "sim", *link, "--esn0", 3.3, "--errors", 0, "--frames", 8000, *SIMULATION[3:])
+    spread = output_of(mpirun(2, *job))
+    counts = (*COUNTS, "frame_errors_after", "transmissions", "block_errors", "rejected_frames")
+    assert fields(spread, counts) == fields(tercet(*job).stdout, counts)
+    assert "rank" in spread
+
+
 def test_factors_and_witnesses(tercet, mpirun, ranks):
     job = ("mersenne", "factor", 2773268279, 1, 59, "--witnesses", 200, "--json", *ON_CPU)
     spread = output_of(mpirun(ranks, *job, "--audit", "spread"))

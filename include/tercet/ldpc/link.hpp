@@ -5,14 +5,30 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "tercet/ldpc/code.hpp"
 
 namespace tercet::ldpc {
 
-/// QAM is Gray-labelled as in 5G NR; 8PSK and APSK are those of DVB-S2.
-enum class Modulation : std::uint8_t { bpsk, qpsk, psk8, apsk16, apsk32, qam16, qam64, qam256, qam1024 };
+/// QAM is Gray-labelled as in 5G NR; 8PSK and APSK are those of DVB-S2 and S2X. A standard link has its own labels.
+enum class Modulation : std::uint8_t {
+  bpsk,
+  qpsk,
+  psk8,
+  apsk16,
+  apsk32,
+  qam16,
+  qam64,
+  qam256,
+  qam1024,
+  pi2bpsk,
+  apsk8,
+  apsk64,
+  apsk128,
+  apsk256,
+};
 
 enum class Demapper : std::uint8_t { exact, max_log };
 
@@ -25,6 +41,50 @@ enum class Channel : std::uint8_t {
 
 /// The most bits sent for one frame.
 inline constexpr std::uint32_t kMaxSentBits = 1U << 25;
+
+/// The parameters of a standard's whole chain (standard_link.hpp). Each link refuses those that it has no use for.
+struct StandardOptions {
+  std::string name;  ///< Empty for a code alone. A Link sets it.
+  std::optional<std::uint32_t> mcs;
+
+  // nr-tb takes `mcs` and `prbs`, or else `payload_bits`, `target_rate`, a modulation and the sent bits.
+  std::optional<std::uint32_t> mcs_table;  ///< 1 (the default) to 4.
+  std::optional<std::uint32_t> prbs;       ///< Resource blocks.
+  std::optional<std::uint32_t> symbols;    ///< OFDM symbols; by default 14.
+  std::optional<std::uint32_t> overhead;   ///< Elements of a resource block that carry no data; by default 12.
+  std::optional<double> tb_scaling;        ///< 1 (the default), 0.5 or 0.25.
+  std::optional<std::uint32_t> payload_bits;
+  std::optional<double> target_rate;
+  std::optional<std::uint32_t> layers;
+  std::optional<std::uint32_t> lbrm_bits;  ///< TBS_LBRM, which limits the circular buffer.
+  std::optional<std::uint32_t> rnti;       ///< Without it nothing is scrambled.
+  std::optional<std::uint32_t> scrambling_id;
+  std::optional<std::uint32_t> codeword_index;
+  /// A simulation sends these redundancy versions in turn, until the CRCs hold.
+  std::vector<int> harq;
+
+  // wifi-ht and wifi-vht take `bytes`, and `mcs` or else `symbol_bits` and `code_rate`.
+  std::optional<std::uint32_t> bytes;
+  std::optional<std::uint32_t> bandwidth;  ///< In MHz; by default 20.
+  std::optional<std::uint32_t> streams;
+  std::optional<std::uint32_t> symbol_bits;  ///< N_CBPS
+  std::optional<double> code_rate;
+  bool stbc = false;
+  /// The scrambler's last seven bits before the packet, the latest lowest. Without it nothing is scrambled.
+  std::optional<std::uint32_t> scrambler_seed;
+
+  bool operator==(const StandardOptions&) const = default;
+};
+
+/// What a simulation counts of a standard link, besides frames and errors.
+struct LinkCounts {
+  std::vector<std::uint64_t> errors_after;  ///< [t]: the frames whose payload is wrong after transmission t + 1.
+  std::uint64_t transmissions = 0;
+  std::uint64_t block_errors = 0;     ///< Wrong codewords after the first transmission, before any outer code.
+  std::uint64_t rejected_frames = 0;  ///< Those that the receiver knows to be damaged in the end.
+
+  bool operator==(const LinkCounts&) const = default;
+};
 
 struct LinkOptions {
   Modulation modulation = Modulation::bpsk;
@@ -50,6 +110,8 @@ struct LinkOptions {
   std::optional<bool> interleave;
   /// NR, in place of `sent_bits`: E for each of the redundancy versions, where they differ.
   std::vector<std::uint32_t> transmission_bits{};
+
+  StandardOptions standard{};
 
   bool operator==(const LinkOptions&) const = default;
 };

@@ -50,16 +50,18 @@ struct SimulationOptions {
 
 /// Everything but the seed that decides the counts. Defaults are written out.
 struct Conditions {
-  std::string code;    ///< Its name.
+  std::string code;    ///< Its name, or the standard link's.
   std::string sha256;  ///< Of H.
   std::uint32_t n = 0;
-  std::uint32_t info_bits = 0;  ///< K
-  std::uint32_t sent_bits = 0;  ///< E, over all transmissions.
+  std::uint32_t info_bits = 0;  ///< K, or a standard link's payload.
+  std::uint32_t sent_bits = 0;  ///< E, over all transmissions; under HARQ, of the first.
   DecoderOptions decoder;
   LinkOptions link;
   Axis axis = Axis::ebn0_db;
   bool zero_word = false;
+  std::uint32_t blocks = 1;  ///< Codewords in a frame.
 
+  [[nodiscard]] bool is_standard_link() const { return !link.standard.name.empty(); }
   [[nodiscard]] double rate() const { return static_cast<double>(info_bits) / sent_bits; }
   bool operator==(const Conditions&) const = default;
 };
@@ -93,10 +95,10 @@ struct PointResult {
 
   std::uint64_t frames = 0;
   std::uint64_t frame_errors = 0;
-  std::uint64_t undetected_errors = 0;  ///< Frame errors whose decisions satisfy every check.
+  std::uint64_t undetected_errors = 0;  ///< Frame errors whose decisions satisfy every check, or pass the CRCs.
   std::uint64_t bit_errors = 0;
   double bit_errors_squared = 0;                   ///< The sum over frames of the square of their bit errors.
-  std::vector<std::uint64_t> iteration_histogram;  ///< [i]: the frames that took i iterations.
+  std::vector<std::uint64_t> iteration_histogram;  ///< [i]: the decodings that took i iterations.
   std::vector<FailedFrame> failed_frames;          ///< The first kMaxLoggedFailures.
 
   std::optional<double> llr_scale;      ///< i8: steps for one unit of LLR.
@@ -106,12 +108,21 @@ struct PointResult {
   double seconds = 0;                     ///< Wall time.
   std::optional<double> decoder_seconds;  ///< The decoder's part of it.
   std::string device;
+  LinkCounts link{};  ///< Only for a standard link.
 
   /// With the Clopper-Pearson interval; without errors, `high` is the one-sided bound.
   [[nodiscard]] Estimate fer() const;
   /// The interval takes frames, not bits, as independent.
   [[nodiscard]] Estimate ber() const;
+  /// For one decoding of one codeword.
   [[nodiscard]] double mean_iterations() const;
+
+  // For a standard link.
+  /// As fer(), after the transmission of this index, from 0.
+  [[nodiscard]] Estimate fer_after(std::size_t transmission) const;
+  [[nodiscard]] double mean_transmissions() const;
+  /// The payload bits of the frames that are right and known to be, for each symbol sent.
+  [[nodiscard]] double throughput(const Conditions& conditions) const;
 };
 
 /// A run, or the sum of several. It is what a result file holds.
@@ -135,7 +146,7 @@ struct Field {
 };
 
 /// A point with all its conditions, as one flat record: a line of the command's JSON or CSV. The names are the same,
-/// in the same order, for every point of every run.
+/// in the same order, for every point of every run of a code. A standard link adds its own.
 std::vector<Field> record(const Conditions& conditions, std::span<const std::uint64_t> seeds, const PointResult& point);
 
 /// Called on the calling thread as a point's counts grow, with Ending::running, and once more when the point ends.
@@ -161,6 +172,7 @@ Results merge(std::span<const Results> runs);
 Results merge(std::span<const Results> runs, const std::filesystem::path& output);
 
 /// One frame of a simulation, in full. The first four vectors have an entry for each column.
+/// Of a standard link it is the first transmission before any outer decoder, with the blocks one after the other.
 struct Replay {
   std::vector<std::uint8_t> codeword;
   std::vector<float> llrs;  ///< From the channel, before any quantising.

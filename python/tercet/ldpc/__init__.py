@@ -5,28 +5,35 @@ An LLR is ln(P(bit = 0) / P(bit = 1)): positive means 0. Frames lie along the la
 
 from ._code import Code, GraphSummary, codes
 from ._decoder import Decoded, Decoder, Encoder, decode
-from ._options import DecoderOptions, FrameLayout, LinkOptions, SimulationOptions
+from ._link import DecodedFrames, Link, LinkDecoder, SoftBuffer, links
+from ._options import DecoderOptions, FrameLayout, LinkOptions, SimulationOptions, StandardOptions
 from ._results import FailedFrame, Record, Results, merge, plot
 from ._simulation import Replay, Threshold, find_threshold, replay, simulate
 
 __all__ = [
     "Code",
     "Decoded",
+    "DecodedFrames",
     "Decoder",
     "DecoderOptions",
     "Encoder",
     "FailedFrame",
     "FrameLayout",
     "GraphSummary",
+    "Link",
+    "LinkDecoder",
     "LinkOptions",
     "Record",
     "Replay",
     "Results",
     "SimulationOptions",
+    "SoftBuffer",
+    "StandardOptions",
     "Threshold",
     "codes",
     "decode",
     "find_threshold",
+    "links",
     "merge",
     "plot",
     "replay",

@@ -4,6 +4,23 @@ import os
 from collections.abc import Sequence
 from typing import Literal, TypedDict
 
+Modulation = Literal[
+    "bpsk",
+    "pi2bpsk",
+    "qpsk",
+    "8psk",
+    "8apsk",
+    "16apsk",
+    "32apsk",
+    "64apsk",
+    "128apsk",
+    "256apsk",
+    "16qam",
+    "64qam",
+    "256qam",
+    "1024qam",
+]
+
 
 class DecoderOptions(TypedDict, total=False):
     preset: Literal["accurate", "fast"]
@@ -25,13 +42,39 @@ class DecoderOptions(TypedDict, total=False):
 class LinkOptions(TypedDict, total=False):
     """Which bits are sent, and in which order."""
 
-    modulation: Literal["bpsk", "qpsk", "8psk", "16apsk", "32apsk", "16qam", "64qam", "256qam", "1024qam"]
+    modulation: Modulation
     info_bits: int
     sent_bits: int | Sequence[int]
     punctured: Sequence[int]
     redundancy_versions: Sequence[int]
     buffer_bits: int
     interleave: bool
+
+
+class StandardOptions(LinkOptions, total=False):
+    """The parameters of a Link. A rate may be text, such as "517/1024"."""
+
+    mcs: int
+    mcs_table: int
+    prbs: int
+    symbols: int
+    overhead: int
+    tb_scaling: float
+    payload_bits: int
+    target_rate: float | str
+    layers: int
+    lbrm_bits: int
+    rnti: int
+    scrambling_id: int
+    codeword_index: int
+    harq: Sequence[int]
+    bytes: int
+    bandwidth: int
+    streams: int
+    symbol_bits: int
+    code_rate: float | str
+    stbc: bool
+    scrambler_seed: int
 
 
 class FrameLayout(TypedDict, total=False):
@@ -48,7 +91,7 @@ class ReceiverOptions(DecoderOptions, LinkOptions, FrameLayout, total=False):
     """All that a Decoder takes."""
 
 
-class SimulationOptions(DecoderOptions, LinkOptions, total=False):
+class SimulationOptions(DecoderOptions, StandardOptions, total=False):
     demapper: Literal["exact", "max-log"]
     channel: Literal["awgn", "rayleigh", "bsc", "bec"]
     fading_block: int

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from ._code import with_link
+from ._link import Link, links, simulated
 from ._options import SimulationOptions
 from ._results import Record, Results
 
@@ -56,7 +57,8 @@ def simulate(
 ) -> Results:
     """One record for each point, with the fields of `tercet ldpc sim --json`; `pandas.DataFrame` takes the list.
 
-    `code` is a Code, anything that Code takes, or "nr" with `info_bits` and `sent_bits`. The points are values of
+    `code` is a Code, anything that Code takes, "nr" with `info_bits` and `sent_bits`, a Link, or a link's name with
+    its options. The points are values of
     `ebn0` or `esn0` in dB, or of `probability` for the BSC and BEC. `progress` gets the running point's record as its
     counts grow, and once more when it ends; an exception from it stops the run. `output` names a result file, which is
     saved as the run goes, and carried on if it exists.
@@ -123,7 +125,10 @@ def _request(
     given = [(axis, points) for axis, points in axes if points is not None]
     if len(given) != 1:
         raise _core.UsageError("give one of ebn0, esn0 and probability")
-    matrix, values = with_link(code, options)
+    if isinstance(code, Link) or (isinstance(code, str) and code.lower() in links()):
+        matrix, values = simulated(code, options)
+    else:
+        matrix, values = with_link(code, options)
     # Rounded, so that the 0.30000000000000004 of numpy.arange is the point 0.3, with that point's noise.
     points = [float(f"{value:.12g}") for value in np.asarray(given[0][1], float).ravel()]
     return matrix._code, dict(values, axis=given[0][0], points=points)

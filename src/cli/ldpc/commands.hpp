@@ -36,7 +36,7 @@ struct DecoderFlags {
 
 void add_decoder_options(Command& command, DecoderFlags& flags);
 
-/// What decides the sent bits and their order: --info-bits, --sent-bits, --puncture, --rv, --modulation and so on.
+/// What decides the sent bits and their order: --info-bits, --sent-bits, --puncture, --rv, --mcs and so on.
 void add_rate_matching_options(Command& command, ldpc::LinkOptions& link);
 
 }  // namespace tercet::cli

@@ -21,16 +21,18 @@ std::streambuf& open_frames(std::filebuf& file, const std::string& path) {
 
 std::string extension_of(const std::string& path) { return to_lower(fs::path(path).extension().string()); }
 
-ldpc::FrameFormat frame_format_to_write(const FrameFileOptions& options, bool bits) {
+ldpc::FrameFormat frame_format_to_write(const FrameFileOptions& options, ldpc::FrameShape shape) {
   using ldpc::FrameFormat;
   check_extension(options.output, {".txt", ".csv", ".tsv", ".npy", ".f32", ".i8", ".u8"});
   const FrameFormat format = options.output_format
                                  ? *options.output_format
-                                 : ldpc::format_of_path(options.output, bits).value_or(FrameFormat::text);
+                                 : ldpc::format_of_path(options.output, shape.bits)
+                                       .value_or(shape.complex ? FrameFormat::f32 : FrameFormat::text);
   const bool is_kept =
       extension_of(options.output) == ".npy" ? format == FrameFormat::npy : format == FrameFormat::text;
   if (!is_kept && promises_other_format(options.output, {})) {
-    throw UsageError(options.output + ": the name promises another format than --output-format gives");
+    throw UsageError(options.output + ": the name promises another format than " +
+                     (shape.complex ? "symbols have" : "--output-format gives"));
   }
   return format;
 }
@@ -87,7 +89,7 @@ void FrameInput::require_whole() const {
 }
 
 FrameOutput::FrameOutput(const FrameFileOptions& options, ldpc::FrameShape shape, const std::string& code)
-    : format_(frame_format_to_write(options, shape.bits)),
+    : format_(frame_format_to_write(options, shape)),
       file_(options.output, {options.input, code}),
       writer_(file_.stream(), file_.is_replaced(), format_, shape, separator_for(options.output)) {}
 

@@ -8,6 +8,7 @@
 #include "ldpc/io/frame_files.hpp"
 #include "runtime/output_file.hpp"
 #include "tercet/device.hpp"
+#include "tercet/ldpc/standard_link.hpp"
 
 namespace tercet::cli {
 
@@ -26,6 +27,10 @@ struct FrameFileOptions {
 
 // FILE, --output, --input-format, --output-format, --frames-in-columns, --allow-cut and --batch.
 void add_frame_file_options(Command& command, FrameFileOptions& options);
+
+inline ldpc::FrameShape symbol_shape(const ldpc::Modem& modem) {
+  return {.length = 2 * std::size_t{modem.frame_symbols()}, .complex = true};
+}
 
 class FrameInput {
  public:

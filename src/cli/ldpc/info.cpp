@@ -1,9 +1,13 @@
 // tercet ldpc info
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cli/json_line.hpp"
 #include "cli/ldpc/code_argument.hpp"
+#include "cli/ldpc/point_printer.hpp"
 #include "cli/session.hpp"
+#include "ldpc/link/rate_matching.hpp"
 #include "ldpc/names.hpp"
 #include "runtime/output_file.hpp"
 #include "tercet/ldpc/matrices.hpp"
@@ -81,15 +85,36 @@ void print_info_text(const ldpc::Code& code, const ldpc::GraphSummary& graph) {
   show("sha256", code.sha256());
 }
 
+void print_link_info(const ldpc::Link& link, bool json) {
+  const std::vector<ldpc::Field> fields = link.summary();
+  if (json) {
+    JsonLine line;
+    add_fields(line, fields);
+    return line.print();
+  }
+  for (ldpc::Field field : fields) {
+    std::ranges::replace(field.name, '_', ' ');
+    const double* const number = std::get_if<double>(&field.value);
+    print_line(fmt::format("{:<21}{}", field.name,
+                           number != nullptr ? fmt::format("{:.4g}", *number) : ldpc::option_text(field.value)));
+  }
+}
+
 int run_info(const InfoArguments& arguments) {
   std::optional<OutputFile> picture;
   if (!arguments.svg.empty()) {
     check_extension(arguments.svg, {".svg"});
     picture = OutputFile(arguments.svg, {arguments.code.name});
   }
-  const ldpc::Code code = load_code(arguments.code, arguments.link, make_execution(arguments.common));
+  const std::optional<ldpc::Link> link = load_link(arguments.code, arguments.link);
+  if (link && arguments.positions) throw UsageError("--positions is for a code alone");
+  const ldpc::Code code =
+      link ? link->code() : load_code(arguments.code, arguments.link, make_execution(arguments.common));
+  if (!link) ldpc::require_code_alone(code, arguments.link);
   if (picture) picture->commit(ldpc::matrix_svg(code));
-  if (arguments.positions && !arguments.common.json) {
+  if (link) {
+    print_link_info(*link, arguments.common.json);
+  } else if (arguments.positions && !arguments.common.json) {
     print_line(fmt::format("{}", fmt::join(code.information_positions(), "\n")));
   } else {
     (arguments.common.json ? print_info_json : print_info_text)(code, ldpc::summarize_graph(code));
@@ -101,15 +126,16 @@ int run_info(const InfoArguments& arguments) {
 
 void add_info_command(Command& ldpc) {
   const auto arguments = std::make_shared<InfoArguments>();
-  Command command = ldpc.add_command("info", "Describe a code: sizes, rank, degrees, girth, information positions");
+  Command command =
+      ldpc.add_command("info", "Describe a code (sizes, rank, degrees, girth, information positions) or a link");
   add_code_argument(command, arguments->code);
   command.option("--svg", "FILE", arguments->svg, "Also draw H");
   command.flag("--positions", arguments->positions, "Print only the columns of the information bits, from 0");
-  command.option("--info-bits", "K", arguments->link.info_bits, "With nr: picks the graph and lifting size");
-  command.option("--sent-bits", "E", arguments->link.sent_bits, "With nr: likewise");
+  add_rate_matching_options(command, arguments->link);
   command.flag("-q,--quiet", arguments->common.quiet, "No notices");
   add_json_option(command, arguments->common);
-  command.examples({"tercet ldpc info wifi-648-1/2 --svg h.svg", "tercet ldpc info mine.alist --positions"});
+  command.examples({"tercet ldpc info wifi-648-1/2 --svg h.svg", "tercet ldpc info mine.alist --positions",
+                    "tercet ldpc info nr-tb --mcs 16 --prbs 52"});
   command.action([arguments] { return run_info(*arguments); });
 }
 

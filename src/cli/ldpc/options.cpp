@@ -19,7 +19,10 @@ void add_option_rows(Command& command, ldpc::OptionGroup group, const TakeOption
     const auto turn_over = [&row, take] { take(row, std::get<bool>(row.access.get({})) ? "off" : "on"); };
     const auto parse = [&row, take](const std::string& text) { take(row, text); };
     Option option = value.empty() ? command.flag(flag, turn_over, help) : command.parsed(flag, value, parse, help);
-    option.group(group == decoder ? "Decoder" : group == points ? "Points" : "Link");
+    option.group(group == decoder    ? "Decoder"
+                 : group == points   ? "Points"
+                 : group == standard ? "Standard link"
+                                     : "Link");
   }
 }
 
@@ -35,12 +38,13 @@ void add_decoder_options(Command& command, DecoderFlags& flags) {
 }
 
 void add_rate_matching_options(Command& command, ldpc::LinkOptions& link) {
-  add_option_rows(command, ldpc::OptionGroup::rate_matching,
-                  [&link](const ldpc::OptionRow& row, const std::string& text) {
-                    ldpc::SimulationOptions options{.link = link};
-                    row.access.set(options, text);
-                    link = options.link;
-                  });
+  for (const ldpc::OptionGroup group : {ldpc::OptionGroup::rate_matching, ldpc::OptionGroup::standard}) {
+    add_option_rows(command, group, [&link](const ldpc::OptionRow& row, const std::string& text) {
+      ldpc::SimulationOptions options{.link = link};
+      row.access.set(options, text);
+      link = options.link;
+    });
+  }
 }
 
 }  // namespace tercet::cli

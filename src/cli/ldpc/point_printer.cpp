@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "ldpc/names.hpp"
@@ -33,8 +34,41 @@ std::string describe_link(const ldpc::Conditions& conditions) {
         fmt::format(", {} demapping{}", ldpc::name_of(link.demapper), link.interleave == true ? ", interleaved" : "");
   }
   if (!link.punctured.empty()) text += fmt::format(", {} bits punctured", link.punctured.size());
-  if (!link.redundancy_versions.empty()) text += fmt::format(", rv {}", fmt::join(link.redundancy_versions, ","));
+  if (!link.standard.harq.empty()) {
+    text += fmt::format(", HARQ {}", fmt::join(link.standard.harq, ","));
+  } else if (!link.redundancy_versions.empty()) {
+    text += fmt::format(", rv {}", fmt::join(link.redundancy_versions, ","));
+  }
   return text + (conditions.zero_word ? ", all-zero word" : ", random data");
+}
+
+std::string describe_code(const ldpc::Conditions& c) {
+  if (!c.is_standard_link()) {
+    return fmt::format("{}: N {}, K {}, E {}, R {:.4g}", printable(c.code), c.n, c.info_bits, c.sent_bits, c.rate());
+  }
+  const std::optional<std::uint32_t>& mcs = c.link.standard.mcs;
+  return fmt::format("{}{}: {} payload bits in {} of N {}, sent as {}, R {:.4g}", printable(c.code),
+                     mcs ? fmt::format(" MCS {}", *mcs) : "", c.info_bits,
+                     c.blocks == 1 ? "a block" : fmt::format("{} blocks", c.blocks), c.n, c.sent_bits, c.rate());
+}
+
+std::string link_headings(const ldpc::Conditions& conditions) {
+  if (!conditions.is_standard_link()) return "";
+  const std::size_t rounds = conditions.link.standard.harq.size();
+  std::string text = " block ER";
+  for (std::size_t round = 1; round < rounds; ++round) text += fmt::format(" {:>8}", fmt::format("FER tx{}", round));
+  return text + (rounds > 1 ? " mean tx" : "") + " bit/symb";
+}
+
+std::string link_cells(const ldpc::Conditions& conditions, const ldpc::PointResult& point) {
+  if (!conditions.is_standard_link()) return "";
+  const std::size_t rounds = conditions.link.standard.harq.size();
+  const double blocks = std::max(static_cast<double>(point.frames) * conditions.blocks, 1.0);
+  std::string text = fmt::format(" {:8.2e}", static_cast<double>(point.link.block_errors) / blocks);
+  for (std::size_t round = 1; round < rounds; ++round)
+    text += fmt::format(" {:8.2e}", point.fer_after(round - 1).value);
+  if (rounds > 1) text += fmt::format(" {:7.3f}", point.mean_transmissions());
+  return text + fmt::format(" {:8.4f}", point.throughput(conditions));
 }
 
 /// Without errors there is no estimate, only an upper bound.
@@ -95,14 +129,14 @@ void PointPrinter::begin(const ldpc::Conditions& conditions) {
     print_line(fmt::format("{}", fmt::join(names, ",")));
     return;
   }
-  print_line(fmt::format("# code     {}: N {}, K {}, E {}, R {:.4g}", printable(conditions.code), conditions.n,
-                         conditions.info_bits, conditions.sent_bits, conditions.rate()));
+  print_line("# code     " + describe_code(conditions));
   print_line("# decoder  " + ldpc::describe(conditions.decoder));
   print_line(fmt::format("# link     {}, seed {}", describe_link(conditions), fmt::join(seeds_, " and ")));
-  print_line(fmt::format("#{:>13} {:>11} {:>7} {:>9} {:<19} {:>9} {:<19} {:>5} {:>6} {:>10}{}  ended by",
+  print_line(fmt::format("#{:>13} {:>11} {:>7} {:>9} {:<19} {:>9} {:<19} {:>5} {:>6} {:>10}{}{}  ended by",
                          conditions.axis == ldpc::Axis::probability ? "probability" : "Eb/N0  Es/N0", "frames",
                          "errors", "FER", " 95% interval", "BER", " 95% interval", "undet", "iter", "info rate",
-                         conditions.decoder.precision == ldpc::Precision::i8 ? " clipped" : ""));
+                         conditions.decoder.precision == ldpc::Precision::i8 ? " clipped" : "",
+                         link_headings(conditions)));
 }
 
 std::string PointPrinter::table_row(const ldpc::Conditions& conditions, const ldpc::PointResult& point) {
@@ -110,10 +144,11 @@ std::string PointPrinter::table_row(const ldpc::Conditions& conditions, const ld
                                 ? fmt::format("{:14.5g}", point.value)
                                 : fmt::format("{:7.3f} {:6.2f}", point.ebn0_db.value_or(0), point.esn0_db.value_or(0));
   const double rate = point.seconds > 0 ? static_cast<double>(point.frames) * point.info_bits / point.seconds : 0;
-  return fmt::format(
-      "{} {:11} {:7} {} {} {:5} {:6.2f} {:>10}{}  {}", place, point.frames, point.frame_errors, rate_cells(point.fer()),
-      rate_cells(point.ber()), point.undetected_errors, point.mean_iterations(), format_si(rate) + "b/s",
-      point.clipped_share ? fmt::format(" {:6.1f}%", 100 * *point.clipped_share) : "", ldpc::name_of(point.ended_by));
+  return fmt::format("{} {:11} {:7} {} {} {:5} {:6.2f} {:>10}{}{}  {}", place, point.frames, point.frame_errors,
+                     rate_cells(point.fer()), rate_cells(point.ber()), point.undetected_errors, point.mean_iterations(),
+                     format_si(rate) + "b/s",
+                     point.clipped_share ? fmt::format(" {:6.1f}%", 100 * *point.clipped_share) : "",
+                     link_cells(conditions, point), ldpc::name_of(point.ended_by));
 }
 
 void PointPrinter::print(const ldpc::Conditions& conditions, const ldpc::PointResult& point) {

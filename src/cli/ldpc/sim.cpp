@@ -100,9 +100,11 @@ ldpc::SimulationOptions simulation_options(const SimFlags& flags) {
 }
 
 int run_sim(const SimFlags& flags) {
-  const ldpc::SimulationOptions options = simulation_options(flags);
+  ldpc::SimulationOptions options = simulation_options(flags);
   Execution execution = make_execution(flags.common, ShowProgress::never);
-  const ldpc::Code code = load_code(flags.code, options.link, execution);
+  const std::optional<ldpc::Link> link = load_link(flags.code, options.link);
+  if (link) options.link = link->options();
+  const ldpc::Code code = link ? link->code() : load_code(flags.code, options.link, execution);
   if (flags.replay) {
     print_replay(flags, *flags.replay, ldpc::replay(code, options, *flags.replay, execution));
     return 0;
@@ -167,11 +169,12 @@ void add_sim_command(Command& ldpc) {
   add_device_options(command, flags->common);
   add_sweep_options(command, *flags);
   using enum ldpc::OptionGroup;
-  for (const ldpc::OptionGroup group : {decoder, rate_matching, channel})
+  for (const ldpc::OptionGroup group : {decoder, rate_matching, channel, standard})
     add_table_options(command, group, flags->given);
   command.examples({"tercet ldpc sim wifi-648-1/2 --ebn0 1:2.5:0.5",
                     "tercet ldpc sim my-code.alist --ebn0 1:4:0.25 --preset fast --min-fer 1e-6 --output run.json",
                     "tercet ldpc sim nr --info-bits 1000 --sent-bits 2000 --modulation 16qam --target-fer 1e-2",
+                    "tercet ldpc sim nr-tb --mcs 16 --prbs 52 --harq 0,2,3,1 --esn0 2:9:1 --preset fast",
                     "tercet ldpc sim wimax-576-1/2 --channel bsc --probability 0.08:0.04:0.01 --csv"});
   command.action([flags] { return run_sim(*flags); });
 }

@@ -17,6 +17,7 @@
 #include "ldpc/code/tables/nr.txt.hpp"
 #include "ldpc/code/tables/wifi.txt.hpp"
 #include "ldpc/code/tables/wimax.txt.hpp"
+#include "ldpc/names.hpp"
 #include "runtime/text.hpp"
 #include "tercet/error.hpp"
 #include "tercet/ldpc/code.hpp"
@@ -140,17 +141,11 @@ Code expand_lists(TableRecord& record) {
   return Code::from_entries(m, record.numbers["n"].at(0), ones);
 }
 
-// "; did you mean ...?" with the names that share the longest beginning with this one, if that is its family or more.
+// "; similar names: ...", if there are any.
 std::string similar_names(std::string_view name) {
-  constexpr std::size_t kMostShown = 6;
-  std::size_t longest = 3;
   std::vector<std::string_view> names;
-  for (const StandardCode& code : standard_codes()) {
-    const auto shared = static_cast<std::size_t>(std::ranges::mismatch(name, code.name).in1 - name.begin());
-    if (shared > longest) names.clear();
-    longest = std::max(longest, shared);
-    if (shared == longest && names.size() < kMostShown) names.push_back(code.name);
-  }
+  for (const StandardCode& code : standard_codes()) names.push_back(code.name);
+  names = closest_names(name, names);
   return names.empty() ? "" : fmt::format("; similar names: {}", fmt::join(names, ", "));
 }
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "runtime/clock.hpp"
+#include "tercet/ldpc/link.hpp"
 
 namespace tercet::ldpc {
 
@@ -75,6 +76,31 @@ class FrameSource {
   [[nodiscard]] virtual bool makes_groups() const { return false; }
 };
 
+/// Adds up the time that another source takes.
+class TimedSource final : public FrameSource {
+ public:
+  explicit TimedSource(FrameSource& source) : source_(source) {}
+
+  [[nodiscard]] double seconds() const { return seconds_; }
+
+  std::span<const float> llrs(FrameRange frames) override {
+    const Stopwatch watch;
+    const std::span<const float> made = source_.llrs(frames);
+    seconds_ += watch.seconds();
+    return made;
+  }
+  void side_by_side(FrameRange frames, const LlrSink& sink) override {
+    const Stopwatch watch;
+    source_.side_by_side(frames, sink);
+    seconds_ += watch.seconds();
+  }
+  [[nodiscard]] bool makes_groups() const override { return source_.makes_groups(); }
+
+ private:
+  FrameSource& source_;
+  double seconds_ = 0;
+};
+
 /// Bit l stands for SIMD lane l.
 using LaneMask = std::uint64_t;
 
@@ -97,10 +123,11 @@ struct Failure {
 
 /// What became of a range of simulated frames.
 struct Tally {
-  std::vector<std::uint64_t> iteration_histogram;  ///< options.iterations + 1 entries, whose sum is the frame count.
+  std::vector<std::uint64_t> iteration_histogram;  ///< options.iterations + 1 entries; they count decodings.
   std::vector<Failure> failures;                   ///< All of them, in any order.
   double decoder_seconds = 0;
   std::string decoder;  ///< The name of the one that ran.
+  LinkCounts link;
 };
 
 }  // namespace tercet::ldpc

@@ -61,9 +61,17 @@ class PackedBits final : public ValueSource {
   int bits_left_ = 0;
 };
 
-std::unique_ptr<ValueSource> npy_values(std::streambuf& in, const std::string& name, std::size_t length,
+std::unique_ptr<ValueSource> npy_values(std::streambuf& in, const std::string& name, FrameShape shape,
                                         bool in_columns) {
-  const NpyHeader header = read_npy_header(in, name);
+  NpyHeader header = read_npy_header(in, name);
+  const bool is_complex = header.type.ends_with("c8") || header.type.ends_with("c16");
+  if (is_complex != shape.complex) {
+    throw InputError(name + (is_complex ? ": the array is complex; symbols need their noise level, --esn0 or --n0"
+                                        : ": the array is not complex64 or complex128, so it holds no symbols"));
+  }
+  if (is_complex) header.type = header.type.substr(0, 1) + (header.type.ends_with("c8") ? "f4" : "f8");
+  const std::size_t width = is_complex ? 2 : 1;
+  const std::size_t length = shape.length / width;
   std::vector<std::uint64_t> sizes = header.shape;
   std::erase(sizes, 1);
   if (header.elements % length != 0 || (sizes.size() > 1 && (in_columns ? sizes.front() : sizes.back()) != length)) {
@@ -73,20 +81,20 @@ std::unique_ptr<ValueSource> npy_values(std::streambuf& in, const std::string& n
                                  in_columns ? fmt::format("{}, FRAMES", length) : fmt::format("FRAMES, {}", length),
                                  fits_columns ? "; if each column is a frame, give --frames-in-columns" : ""));
   }
-  auto values = std::make_unique<RawValues>(in, name, header.type, header.elements);
+  auto values = std::make_unique<RawValues>(in, name, header.type, width * header.elements);
   if (sizes.size() > 2 && (header.fortran_order || in_columns)) {
     throw InputError(name + ": an array in Fortran order, or with its frames in columns, may have two axes at most");
   }
   // Fortran order is what scipy.io.loadmat and transposing give.
   if (sizes.size() < 2 || header.fortran_order == in_columns) return values;
-  return transposed_values(*values, length);
+  return transposed_values(*values, length, width);
 }
 
 }  // namespace
 
 std::unique_ptr<ValueSource> binary_values(std::streambuf& in, const std::string& name, FrameFormat format,
                                            FrameShape shape, bool in_columns) {
-  if (format == FrameFormat::npy) return npy_values(in, name, shape.length, in_columns);
+  if (format == FrameFormat::npy) return npy_values(in, name, shape, in_columns);
   if (format == FrameFormat::packed) return std::make_unique<PackedBits>(in);
   if (format == FrameFormat::f32) return std::make_unique<RawValues>(in, name, "<f4");
   return std::make_unique<RawValues>(in, name, format == FrameFormat::i8 ? "|i1" : "|u1");

@@ -16,6 +16,9 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "floats are written as they lie in memory");
 
 void check_frame_format(FrameFormat format, FrameShape shape) {
+  if (shape.complex && format != FrameFormat::f32 && format != FrameFormat::npy) {
+    throw UsageError("symbols are f32 (I and Q in turn, as in GNU Radio) or a complex npy");
+  }
   if (!shape.bits && (format == FrameFormat::u8 || format == FrameFormat::packed)) {
     throw UsageError("the formats u8 and packed hold bits; LLRs need text, f32, i8 or npy");
   }
@@ -28,35 +31,41 @@ std::string_view bytes_of_values(std::span<const T> values) {
 
 FrameFormat format_of_input(std::streambuf& in, const std::string& name, FrameShape shape) {
   if (const auto format = format_of_path(name, shape.bits)) return *format;
+  // Raw floats may begin with any byte, so among symbols only the name can say npy.
+  if (shape.complex) return FrameFormat::f32;
   return in.sgetc() == static_cast<unsigned char>(kNpyMagic[0]) ? FrameFormat::npy : FrameFormat::text;
 }
 
 class TransposedValues final : public ValueSource {
  public:
-  TransposedValues(ValueSource& table, std::size_t length) : length_(length) {
+  TransposedValues(ValueSource& table, std::size_t length, std::size_t width) : length_(length), width_(width) {
     std::vector<float> chunk(4096);
     while (const std::size_t count = table.read(chunk))
       values_.insert(values_.end(), chunk.data(), chunk.data() + count);
   }
 
   std::size_t read(std::span<float> values) override {
-    const std::size_t frames = values_.size() / length_;
+    const std::size_t frames = values_.size() / length_ / width_;
     const std::size_t count = std::min(values.size(), values_.size() - next_);
-    for (std::size_t i = 0; i < count; ++i, ++next_) values[i] = values_[next_ % length_ * frames + next_ / length_];
+    for (std::size_t i = 0; i < count; ++i, ++next_) {
+      const std::size_t cell = next_ / width_;
+      values[i] = values_[(cell % length_ * frames + cell / length_) * width_ + next_ % width_];
+    }
     return count;
   }
 
  private:
   std::size_t length_;
+  std::size_t width_;
   std::vector<float> values_;
   std::size_t next_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<ValueSource> transposed_values(ValueSource& table, std::size_t length) {
+std::unique_ptr<ValueSource> transposed_values(ValueSource& table, std::size_t length, std::size_t width) {
   try {
-    return std::make_unique<TransposedValues>(table, length);
+    return std::make_unique<TransposedValues>(table, length, width);
   } catch (const CutInput& cut) {  // Here it leaves no frame whole.
     throw InputError(cut.what());
   }
@@ -130,7 +139,7 @@ bool FrameReader::read_frame(std::span<float> frame) {
 
 // Raw data of any other type gives floats of every exponent. Huge ones may be meant, for known bits, but not tiny ones.
 void FrameReader::check_floats(std::span<const float> values) const {
-  if (format_ != FrameFormat::f32 || shape_.bits) return;
+  if (format_ != FrameFormat::f32 || shape_.bits || shape_.complex) return;
   const auto tiny = std::ranges::count_if(values, [](float value) { return value != 0 && std::abs(value) < 1e-12F; });
   if (tiny * 16 <= std::ranges::count_if(values, [](float value) { return value != 0; })) return;
   const std::string hint = fmt::format(
@@ -151,8 +160,10 @@ FrameWriter::FrameWriter(std::ostream& out, bool can_seek, FrameFormat format, F
 
 // Always 128 bytes, so that the final one can be written over the first.
 std::string FrameWriter::npy_header() const {
-  const std::string fields = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}, {}), }}",
-                                         shape_.bits ? "|u1" : "<f4", values_written_ / shape_.length, shape_.length);
+  const char* const real_type = shape_.complex ? "<c8" : "<f4";
+  const std::string fields =
+      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}, {}), }}", shape_.bits ? "|u1" : real_type,
+                  values_written_ / shape_.length, shape_.length / (shape_.complex ? 2 : 1));
   return std::string("\x93NUMPY\x01\x00\x76\x00", 10) + fmt::format("{:<117}\n", fields);
 }
 

@@ -28,7 +28,8 @@ enum class FrameFormat : std::uint8_t {
 
 struct FrameShape {
   std::size_t length = 0;  // values in a frame, at least 1
-  bool bits = false;       // or else LLRs
+  bool bits = false;       // or else LLRs,
+  bool complex = false;    // or symbols, each of which is two values: I and Q
 };
 
 // From the extension: .npy; .f32, .raw or .bin (for bits only .f32, since raw bits come in two forms); .u8; .i8.
@@ -60,7 +61,8 @@ std::unique_ptr<ValueSource> text_values(std::streambuf& in, const std::string& 
 std::unique_ptr<ValueSource> binary_values(std::streambuf& in, const std::string& name, FrameFormat format,
                                            FrameShape shape, bool in_columns);
 // Reads all of a table with `length` rows, in row order, and gives its columns. No frame is whole before the end.
-std::unique_ptr<ValueSource> transposed_values(ValueSource& table, std::size_t length);
+// A cell has `width` values.
+std::unique_ptr<ValueSource> transposed_values(ValueSource& table, std::size_t length, std::size_t width = 1);
 
 class FrameReader {
  public:

@@ -10,6 +10,7 @@ namespace tercet::ldpc {
 
 static_assert(STREAM_NOISE == static_cast<u32>(RandomStream::noise) &&
               STREAM_FADING == static_cast<u32>(RandomStream::fading) && IDLE_SLOT == kIdleSlot);
+static_assert(COLUMN_SENT == static_cast<u32>(ColumnKind::sent) && COLUMN_KNOWN == static_cast<u32>(ColumnKind::known));
 static_assert(CHANNEL_RAYLEIGH == static_cast<u32>(Channel::rayleigh) &&
               CHANNEL_BSC == static_cast<u32>(Channel::bsc) && CHANNEL_BEC == static_cast<u32>(Channel::bec));
 
@@ -32,7 +33,8 @@ inline LinkTables link_tables(const LinkPlan& link) {
   return {.points = link.constellation.points.data(),
           .slot_columns = link.slot_columns.data(),
           .column_slot_starts = link.column_slot_starts.data(),
-          .column_slots = link.column_slots.data()};
+          .column_slots = link.column_slots.data(),
+          .slot_flips = link.slot_flips.empty() ? nullptr : link.slot_flips.data()};
 }
 
 }  // namespace tercet::ldpc

@@ -22,7 +22,7 @@
 // has a 0 there, less the same over those with a 1; max-log takes the largest metric for each sum.
 // On BSC and BEC slot s is flipped, or erased to LLR 0, when noise word s is below the point's threshold.
 //
-// A column's LLR is the sum over its slots in rising order, which is 0 if it has none.
+// A column's LLR is the sum over its slots in rising order, a flipped one's negated, which is 0 if it has none.
 #pragma once
 
 #include <array>
@@ -44,10 +44,17 @@ enum class ColumnKind : std::uint8_t {
   known,   ///< A zero that the receiver knows. It enters the decoder as Arithmetic::known.
 };
 
+inline constexpr std::uint32_t kMostSymbolBits = 8;
+
 struct Constellation {
-  std::uint32_t bits = 1;            ///< 1 to 5.
+  std::uint32_t bits = 1;            ///< 1 to kMostSymbolBits.
   std::uint32_t dimensions = 1;      ///< 1 or 2.
   std::vector<float> points{1, -1};  ///< Always these two where bits == 1.
+};
+
+struct SymbolRange {
+  std::uint32_t first = 0;
+  std::uint32_t end = 0;
 };
 
 /// The vectors by column have an entry for each column of the decoding graph.
@@ -67,6 +74,7 @@ struct LinkPlan {
   /// Column c has the slots column_slots[column_slot_starts[c] .. column_slot_starts[c + 1]), rising.
   std::vector<std::uint32_t> column_slot_starts;
   std::vector<std::uint32_t> column_slots;
+  std::vector<std::uint8_t> slot_flips;  ///< The scrambler, if any: 1 where a slot sends its bit's complement.
 
   /// Every bit is 0 and no encoder runs. The decoder then needs DecoderJob::ties_decide_one.
   bool zero_word = false;

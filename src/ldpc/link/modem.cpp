@@ -92,8 +92,16 @@ Constellation qam_axis(std::uint32_t bits) {
 }  // namespace
 
 std::uint32_t bits_per_symbol(Modulation modulation) {
-  constexpr auto kBits = std::to_array<std::uint32_t>({1, 2, 3, 4, 5, 4, 6, 8, 10});
+  constexpr auto kBits = std::to_array<std::uint32_t>({1, 2, 3, 4, 5, 4, 6, 8, 10, 1, 3, 6, 7, 8});
   return kBits.at(static_cast<std::size_t>(modulation));
+}
+
+Modulation square_modulation(std::uint32_t bits) {
+  using enum Modulation;
+  for (const Modulation modulation : {qpsk, qam16, qam64, qam256, qam1024}) {
+    if (bits_per_symbol(modulation) == bits) return modulation;
+  }
+  return bpsk;
 }
 
 Constellation make_constellation(Modulation modulation, double rate) {
@@ -102,7 +110,24 @@ Constellation make_constellation(Modulation modulation, double rate) {
   if (modulation == Modulation::psk8) return ring_constellation(bits, kPsk8, kPsk8Radii, rate);
   if (modulation == Modulation::apsk16) return ring_constellation(bits, kApsk16, kApsk16Radii, rate);
   if (modulation == Modulation::apsk32) return ring_constellation(bits, kApsk32, kApsk32Radii, rate);
-  return qam_axis(bits / 2);
+  return modulation == square_modulation(bits) ? qam_axis(bits / 2) : dvb_constellation_near(modulation, rate);
+}
+
+std::vector<std::uint32_t> Mapping::slot_order() const {
+  std::vector<std::uint32_t> order;
+  for (std::uint32_t slot = 0; slot < bits; ++slot) {
+    order.push_back(axes_alternate ? slot % constellation.bits * axes() + slot / constellation.bits : slot);
+  }
+  return order;
+}
+
+Mapping make_mapping(Modulation modulation, double rate) {
+  constexpr float kRootOfHalf = std::numbers::sqrt2_v<float> / 2;
+  Mapping mapping{.bits = bits_per_symbol(modulation), .constellation = make_constellation(modulation, rate)};
+  if (modulation == Modulation::qpsk) mapping.factor = kRootOfHalf;
+  mapping.turns = modulation == Modulation::pi2bpsk;
+  if (mapping.turns) mapping.factor = {kRootOfHalf, kRootOfHalf};
+  return mapping;
 }
 
 double noise_sigma(Modulation modulation, double esn0_db) {

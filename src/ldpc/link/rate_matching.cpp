@@ -54,19 +54,6 @@ std::vector<std::uint32_t> circular_buffer(const Code& code, const LinkOptions& 
   return buffer;
 }
 
-void resolve_channel(LinkOptions& options) {
-  const bool binary = options.channel == Channel::bsc || options.channel == Channel::bec;
-  if (binary && options.modulation != Modulation::bpsk) {
-    throw UsageError(
-        fmt::format("the {} carries bits, not {} symbols: leave out the modulation, or use awgn or rayleigh",
-                    name_of(options.channel), name_of(options.modulation)));
-  }
-  if (options.channel != Channel::rayleigh && options.fading_block != 1) {
-    throw UsageError("a fading block needs the rayleigh channel");
-  }
-  if (bits_per_symbol(options.modulation) <= 2) options.demapper = Demapper::exact;  // The two are the same there.
-}
-
 void resolve_nr_options(const Code& code, LinkOptions& options) {
   const bool is_nr = nr_base_graph(code) != 0;
   options.interleave = options.interleave.value_or(is_nr);
@@ -120,13 +107,6 @@ void resolve_sent_bits(const Code& code, LinkOptions& options) {
   if (nr_base_graph(code) == 0) require_room(total, options.info_bits.value_or(0));
 }
 
-std::size_t whole_frames(std::size_t values, std::size_t per_frame) {
-  if (values % per_frame != 0) {
-    throw UsageError(fmt::format("{} values are not a whole number of frames of {}", values, per_frame));
-  }
-  return values / per_frame;
-}
-
 /// Pads each transmission to whole symbols, and to at least `least_bits`. Puts the bits of a QAM symbol's first axis
 /// (0, 2, 4, ...) first.
 std::vector<std::uint32_t> modulated_slots(std::span<const std::uint32_t> sent, std::span<const std::uint32_t> lengths,
@@ -143,19 +123,6 @@ std::vector<std::uint32_t> modulated_slots(std::span<const std::uint32_t> sent, 
     sent = sent.subspan(length);
   }
   return slots;
-}
-
-void index_slots_by_column(LinkPlan& plan) {
-  plan.column_slot_starts.assign(plan.column_kinds.size() + 1, 0);
-  for (const std::uint32_t column : plan.slot_columns) {
-    if (column != kIdleSlot) ++plan.column_slot_starts[column + 1];
-  }
-  std::partial_sum(plan.column_slot_starts.begin(), plan.column_slot_starts.end(), plan.column_slot_starts.begin());
-  plan.column_slots.resize(plan.column_slot_starts.back());
-  std::vector<std::uint32_t> next = plan.column_slot_starts;
-  for (std::uint32_t slot = 0; slot < plan.slot_columns.size(); ++slot) {
-    if (plan.slot_columns[slot] != kIdleSlot) plan.column_slots[next[plan.slot_columns[slot]]++] = slot;
-  }
 }
 
 }  // namespace
@@ -195,6 +162,11 @@ Code nr_code(std::uint32_t info_bits, std::uint32_t sent_bits) {
   const double rate = static_cast<double>(info_bits) / std::max(sent_bits, 1U);
   // The standard would cut a longer block of low rate in two; here it takes graph 1 and repeats bits.
   const bool second_graph = info_bits <= kShortNrBlock || (info_bits <= 10 * kLargestLifting && rate <= kNrBorderRate);
+  return nr_code_of_graph(second_graph ? 2 : 1, info_bits);
+}
+
+Code nr_code_of_graph(int base_graph, std::uint32_t info_bits) {
+  const bool second_graph = base_graph == 2;
   std::uint32_t blocks = 22;
   if (second_graph) {
     blocks = 6;
@@ -210,7 +182,48 @@ Code nr_code(std::uint32_t info_bits, std::uint32_t sent_bits) {
   return Code::standard(fmt::format("nr-bg{}-z{}", second_graph ? 2 : 1, lifting));
 }
 
+void resolve_channel(LinkOptions& options) {
+  const bool binary = options.channel == Channel::bsc || options.channel == Channel::bec;
+  if (binary && options.modulation != Modulation::bpsk) {
+    throw UsageError(
+        fmt::format("the {} carries bits, not {} symbols: leave out the modulation, or use awgn or rayleigh",
+                    name_of(options.channel), name_of(options.modulation)));
+  }
+  if (options.channel != Channel::rayleigh && options.fading_block != 1) {
+    throw UsageError("a fading block needs the rayleigh channel");
+  }
+  if (bits_per_symbol(options.modulation) <= 2) options.demapper = Demapper::exact;  // The two are the same there.
+}
+
+std::size_t whole_frames(std::size_t values, std::size_t per_frame) {
+  if (values % per_frame != 0) {
+    throw UsageError(fmt::format("{} values are not a whole number of frames of {}", values, per_frame));
+  }
+  return values / per_frame;
+}
+
+void index_slots_by_column(LinkPlan& plan) {
+  plan.column_slot_starts.assign(plan.column_kinds.size() + 1, 0);
+  for (const std::uint32_t column : plan.slot_columns) {
+    if (column != kIdleSlot) ++plan.column_slot_starts[column + 1];
+  }
+  std::partial_sum(plan.column_slot_starts.begin(), plan.column_slot_starts.end(), plan.column_slot_starts.begin());
+  plan.column_slots.resize(plan.column_slot_starts.back());
+  std::vector<std::uint32_t> next = plan.column_slot_starts;
+  for (std::uint32_t slot = 0; slot < plan.slot_columns.size(); ++slot) {
+    if (plan.slot_columns[slot] != kIdleSlot) plan.column_slots[next[plan.slot_columns[slot]]++] = slot;
+  }
+}
+
+void require_code_alone(const Code& code, const LinkOptions& options) {
+  if (options.standard == StandardOptions()) return;
+  throw UsageError(
+      fmt::format("{} is a code alone; options such as mcs, bytes, rnti and harq are for links like nr-tb and wifi-ht",
+                  printable(code.name())));
+}
+
 LinkOptions resolve_link(const Code& code, LinkOptions options) {
+  require_code_alone(code, options);
   resolve_channel(options);
   resolve_nr_options(code, options);
 
@@ -290,6 +303,10 @@ std::vector<ColumnKind> column_kinds(const Code& code, const RateMatcher& matche
 Code decoding_graph(const Code& code, const RateMatcher& matcher) {
   std::vector<ColumnKind> kinds = column_kinds(code, matcher);
   for (const std::uint32_t column : matcher.data_columns()) kinds[column] = ColumnKind::sent;  // They need decisions.
+  return decoding_graph(code, kinds);
+}
+
+Code decoding_graph(const Code& code, const std::vector<ColumnKind>& kinds) {
   if (std::ranges::count(kinds, ColumnKind::unsent) == 0) return code;
   const auto is_mute = [&](std::uint32_t row) {
     return std::ranges::any_of(code.row(row), [&](std::uint32_t column) {

@@ -155,9 +155,12 @@ std::vector<float> reference_llrs(const LinkPlan& link, const ChannelPoint& poin
   std::vector<std::uint8_t> slot_bits;
   slot_bits.reserve(link.slot_columns.size());
   for (const std::uint32_t column : link.slot_columns) slot_bits.push_back(column == kIdleSlot ? 0 : bits[column]);
+  const std::size_t flips = std::min(link.slot_flips.size(), slot_bits.size());
+  for (std::size_t slot = 0; slot < flips; ++slot) slot_bits[slot] ^= link.slot_flips[slot];
   const bool binary = link.channel == Channel::bsc || link.channel == Channel::bec;
-  const std::vector<double> slot_llrs =
+  std::vector<double> slot_llrs =
       binary ? through_binary_channel(link, point, frame, slot_bits) : through_noise(link, point, frame, slot_bits);
+  for (std::size_t slot = 0; slot < flips; ++slot) slot_llrs[slot] *= 1 - 2 * link.slot_flips[slot];
 
   std::vector<float> llrs(link.column_kinds.size());
   for (std::size_t slot = 0; slot < slot_llrs.size(); ++slot) {

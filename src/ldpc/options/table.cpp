@@ -109,6 +109,35 @@ OptionRow::Access of_link() {
 }
 
 template <auto kMember>
+OptionRow::Access of_standard() {
+  return option_at<&SimulationOptions::link, &LinkOptions::standard, kMember>();
+}
+
+/// A number, or one like 517/1024.
+template <auto kMember>
+OptionRow::Access standard_fraction() {
+  OptionRow::Access access = of_standard<kMember>();
+  access.set = [](SimulationOptions& options, std::string_view text) {
+    const std::size_t slash = text.find('/');
+    double above = 0;
+    double below = 1;
+    read_option(text.substr(0, slash), above);
+    if (slash != std::string_view::npos) read_option(text.substr(slash + 1), below);
+    if (!std::isfinite(above / below)) throw UsageError(fmt::format("{} is not a number", excerpt(text)));
+    options.link.standard.*kMember = above / below;
+  };
+  return access;
+}
+
+OptionRow::Access link_name_access() {
+  const auto get = [](const SimulationOptions& options) {
+    return options.link.standard.name.empty() ? Field::Value() : options.link.standard.name;
+  };
+  const auto set = [](SimulationOptions& options, std::string_view text) { options.link.standard.name = text; };
+  return {.get = get, .set = set, .is_optional = true};
+}
+
+template <auto kMember>
 OptionRow::Access of_stop() {
   return option_at<&SimulationOptions::stop, kMember>();
 }
@@ -165,6 +194,8 @@ bool has_layers(const SimulationOptions& options) { return options.decoder.sched
 bool has_factor(const SimulationOptions& options) { return options.decoder.rule == Rule::nms; }
 bool has_offset(const SimulationOptions& options) { return options.decoder.rule == Rule::oms; }
 bool is_fixed_point(const SimulationOptions& options) { return options.decoder.precision == Precision::i8; }
+bool is_nr_link(const SimulationOptions& options) { return options.link.standard.name.starts_with("nr"); }
+bool is_wifi_link(const SimulationOptions& options) { return options.link.standard.name.starts_with("wifi"); }
 bool has_fading(const SimulationOptions& options) { return options.link.channel == Channel::rayleigh; }
 
 std::vector<OptionRow> make_option_table() {
@@ -172,6 +203,7 @@ std::vector<OptionRow> make_option_table() {
   using D = DecoderOptions;
   using S = SimulationOptions;
   using L = LinkOptions;
+  using Std = StandardOptions;
   // clang-format off
   return {
       {"preset", decoder, preset_access(), "--preset", "",
@@ -224,6 +256,43 @@ std::vector<OptionRow> make_option_table() {
       {"zero_word", channel, option_at<&SimulationOptions::zero_word>(), "--zero-word", "",
        "Send the all-zero word, which needs no encoder", "zero_word"},
       {"transmission_bits", rate_matching, unequal_access(), "", "", "", "transmission_bits"},
+
+      {"link", standard, link_name_access(), "", "", "", "link"},
+      {"mcs", standard, of_standard<&Std::mcs>(), "--mcs", "I", "nr-tb, wifi-ht, wifi-vht: modulation and rate", "mcs"},
+      {"mcs_table", standard, of_standard<&Std::mcs_table>(), "--mcs-table", "T",
+       "nr-tb: 1 (default) up to 64QAM, 2 up to 256QAM, 3 for low rates, 4 up to 1024QAM", "mcs_table"},
+      {"prbs", standard, of_standard<&Std::prbs>(), "--prbs", "N", "nr-tb: resource blocks", "prbs"},
+      {"symbols", standard, of_standard<&Std::symbols>(), "--symbols", "N", "nr-tb: OFDM symbols (default 14)", "symbols"},
+      {"overhead", standard, of_standard<&Std::overhead>(), "--overhead", "N",
+       "nr-tb: elements of a resource block that carry no data (default 12)", "overhead"},
+      {"tb_scaling", standard, standard_fraction<&Std::tb_scaling>(), "--tb-scaling", "X",
+       "nr-tb: 1 (default), 0.5 or 0.25", "tb_scaling"},
+      {"payload_bits", standard, of_standard<&Std::payload_bits>(), "--payload-bits", "A",
+       "nr-tb: with --target-rate, --modulation and --sent-bits, in place of --mcs and --prbs", "payload_bits"},
+      {"target_rate", standard, standard_fraction<&Std::target_rate>(), "--target-rate", "R",
+       "nr-tb: such as 517/1024; it picks the base graph", "target_rate"},
+      {"layers", standard, of_standard<&Std::layers>(), "--layers", "V", "nr-tb: 1 (default) to 4", "layers"},
+      {"lbrm_bits", standard, of_standard<&Std::lbrm_bits>(), "--lbrm-bits", "TBS",
+       "nr-tb: TBS_LBRM, for a limited buffer", "lbrm_bits"},
+      {"rnti", standard, of_standard<&Std::rnti>(), "--rnti", "R", "nr-tb: scramble, for this user", "rnti"},
+      {"scrambling_id", standard, of_standard<&Std::scrambling_id>(), "--scrambling-id", "I",
+       "nr-tb: with --rnti (default 0)", "scrambling_id"},
+      {"codeword_index", standard, of_standard<&Std::codeword_index>(), "--codeword-index", "Q",
+       "nr-tb: with --rnti, 0 (default) or 1", "codeword_index"},
+      {"harq", standard, of_standard<&Std::harq>(), "--harq", "V[,V...]",
+       "nr-tb: send these redundancy versions in turn until the CRCs hold, such as 0,2,3,1", "harq", is_nr_link},
+      {"bytes", standard, of_standard<&Std::bytes>(), "--bytes", "N", "Wi-Fi: the packet's length", "bytes"},
+      {"bandwidth", standard, of_standard<&Std::bandwidth>(), "--bandwidth", "MHZ",
+       "Wi-Fi: 20 (default), 40, 80 or 160", "bandwidth"},
+      {"streams", standard, of_standard<&Std::streams>(), "--streams", "N", "Wi-Fi: spatial streams (default 1)", "streams"},
+      {"symbol_bits", standard, of_standard<&Std::symbol_bits>(), "--symbol-bits", "N_CBPS",
+       "Wi-Fi: with --code-rate and --modulation, in place of --mcs", "symbol_bits"},
+      {"code_rate", standard, standard_fraction<&Std::code_rate>(), "--code-rate", "R",
+       "Wi-Fi: 1/2, 2/3, 3/4 or 5/6", "code_rate"},
+      {"stbc", standard, of_standard<&Std::stbc>(), "--stbc", "",
+       "Wi-Fi: space-time block coding, which takes OFDM symbols in pairs", "stbc", is_wifi_link},
+      {"scrambler_seed", standard, of_standard<&Std::scrambler_seed>(), "--scrambler-seed", "S",
+       "Wi-Fi: scramble the payload from this state, 1 to 127", "scrambler_seed"},
 
       {"errors", points, of_stop<&StopRule::errors>(), "--errors", "N",
        "Frame errors that end a point (default 100; 0: no such limit)", ""},

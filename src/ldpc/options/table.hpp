@@ -16,6 +16,7 @@ namespace tercet::ldpc {
 enum class OptionGroup : std::uint8_t {
   decoder,
   rate_matching,  ///< Which bits are sent, and in which order.
+  standard,       ///< Of the standard links.
   channel,
   points,
 };

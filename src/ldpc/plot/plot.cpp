@@ -17,8 +17,9 @@
 namespace tercet::ldpc {
 namespace {
 
-constexpr std::array kPrintedModulations{"BPSK",   "QPSK",   "8PSK",    "16-APSK", "32-APSK",
-                                         "16-QAM", "64-QAM", "256-QAM", "1024-QAM"};
+constexpr std::array kPrintedModulations{"BPSK",   "QPSK",    "8PSK",     "16-APSK",  "32-APSK",
+                                         "16-QAM", "64-QAM",  "256-QAM",  "1024-QAM", "pi/2-BPSK",
+                                         "8-APSK", "64-APSK", "128-APSK", "256-APSK"};
 constexpr std::array kPrintedChannels{"AWGN", "Rayleigh", "BSC", "BEC"};
 constexpr std::array kPrintedRules{"sum-product", "min-sum", "normalised min-sum", "offset min-sum",
                                    "self-corrected min-sum"};
@@ -47,6 +48,7 @@ std::vector<std::string> condition_phrases(const Results& run) {
   const DecoderOptions& decoder = c.decoder;
   const bool is_path = std::filesystem::path(c.code).has_extension();
   return {(is_path ? std::filesystem::path(c.code).filename().string() : c.code) +
+              phrase_if_set(" MCS", c.link.standard.mcs) +
               (c.link.info_bits || c.link.sent_bits ? fmt::format(" ({},{})", c.sent_bits, c.info_bits) : ""),
           printed_modulation(c),
           printed_channel(c),
@@ -62,6 +64,8 @@ std::vector<std::string> condition_phrases(const Results& run) {
           name_of(c.link.demapper) + " demapper",
           fmt::format("rate {:.3g}", c.rate()),
           fmt::format("versions {}", fmt::join(c.link.redundancy_versions, "+")),
+          c.link.standard.harq.empty() ? "" : fmt::format("HARQ {}", fmt::join(c.link.standard.harq, ",")),
+          phrase_if_set("buffer", c.link.buffer_bits),
           fmt::format("fading block {}", c.link.fading_block),
           decoder.early_stop ? "early stop" : "no early stop",
           phrase_if_set("LLR scale", decoder.llr_scale),

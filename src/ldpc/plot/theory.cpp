@@ -6,7 +6,7 @@
 #include <map>
 #include <numbers>
 
-#include "ldpc/link/modem.hpp"
+#include "ldpc/link/standards/layout.hpp"
 
 namespace tercet::ldpc {
 namespace {
@@ -23,7 +23,10 @@ double rising_root(double low, double high, Function function) {
 // Craig's method, for any constellation. The noise is as likely in any direction, and goes farther than d with
 // probability exp(-d^2 / 2 sigma^2); so it is enough to know where each ray from a symbol changes decision region.
 LinkTheory::LinkTheory(const LinkOptions& link, double rate) : link_(link), rate_(rate) {
-  const Constellation constellation = make_constellation(link.modulation, rate);
+  // The other links' constellations differ from these only in the names of their labels.
+  const Constellation constellation = link.standard.name.starts_with("dvbs2")
+                                          ? layout_of(Link(link.standard.name)).mapping.constellation
+                                          : make_constellation(link.modulation, rate);
   bits_ = constellation.bits;
   dimensions_ = constellation.dimensions;
   for (std::size_t i = 0; i < constellation.points.size(); i += dimensions_) {

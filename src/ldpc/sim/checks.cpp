@@ -12,12 +12,6 @@ namespace {
 
 /// This keeps the reference's share of a proof to some milliseconds for a short code, and to one frame for any.
 constexpr double kProvedEdges = 1e4;
-/// Past 2^32 and across two data words, where indexing goes wrong if it does.
-constexpr std::uint64_t kFirstProvedFrame = (std::uint64_t{1} << 33) + 30;
-
-bool same_llr(float made, float expected) {
-  return made == expected || std::abs(made - expected) <= 0.05 + 0.01 * std::abs(expected);
-}
 
 std::uint32_t bit_errors_in(const Tally& tally, std::uint32_t offset) {
   const auto failure = std::ranges::find(tally.failures, offset, &Failure::offset);
@@ -26,7 +20,12 @@ std::uint32_t bit_errors_in(const Tally& tally, std::uint32_t offset) {
 
 }  // namespace
 
+bool same_llr(float made, float expected) {
+  return made == expected || std::abs(made - expected) <= 0.05 + 0.01 * std::abs(expected);
+}
+
 void prove_trials(Trials& trials, const Experiment& experiment) {
+  if (experiment.frame_plan() != nullptr) return;  // Those trials prove their rounds themselves.
   const DecoderJob& job = *experiment.job();
   const LinkPlan& link = experiment.link();
   const std::size_t n = job.graph.n();

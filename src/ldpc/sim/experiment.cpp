@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ldpc/link/frame_plan.hpp"
 #include "ldpc/link/modem.hpp"
 #include "ldpc/link/rate_matching.hpp"
 #include "ldpc/link/reference_link.hpp"
@@ -86,6 +87,10 @@ Experiment::Experiment(const Code& code, const SimulationOptions& options, bool 
     : code_(code), seed_(options.seed) {
   const DecoderOptions decoder = resolve_options(code, options.decoder, on_gpu);
   check_axis_and_word(options);
+  if (!options.link.standard.name.empty()) {
+    plan_standard_link(options, decoder);
+    return;
+  }
   const LinkOptions link = resolve_link(code, options.link);
   if (!options.zero_word && !code.has_encoder()) {
     throw UsageError(fmt::format(
@@ -97,7 +102,7 @@ Experiment::Experiment(const Code& code, const SimulationOptions& options, bool 
   LinkPlan plan = make_link_plan(code, link, matcher, graph.n());
   plan.zero_word = options.zero_word;
   link_ = std::make_shared<const LinkPlan>(std::move(plan));
-  job_ = make_decoder_job(graph, decoder, options.zero_word);
+  jobs_ = {make_decoder_job(graph, decoder, options.zero_word)};
   conditions_ = {.code = code.name(),
                  .sha256 = code.sha256(),
                  .n = code.n(),
@@ -107,6 +112,33 @@ Experiment::Experiment(const Code& code, const SimulationOptions& options, bool 
                  .link = link,
                  .axis = options.axis,
                  .zero_word = options.zero_word};
+}
+
+void Experiment::plan_standard_link(const SimulationOptions& options, const DecoderOptions& decoder) {
+  const Link link(options.link.standard.name, options.link);
+  if (options.zero_word) throw UsageError(fmt::format("{} sends random payloads, not the all-zero word", link.name()));
+  if (link.code().name() != code_.name()) {
+    throw UsageError(fmt::format("this {} has the code {}, not {}", link.name(), link.code().name(), code_.name()));
+  }
+  code_ = link.code();
+  frame_plan_ = std::make_shared<const FramePlan>(link);
+  link_ = std::make_shared<const LinkPlan>(frame_plan_->channel_until(0));
+  for (const Round& round : frame_plan_->rounds) {
+    // Graphs only grow from round to round.
+    const bool is_new =
+        jobs_.empty() || jobs_.back()->graph.m() != round.graph.m() || jobs_.back()->graph.n() != round.graph.n();
+    if (is_new) jobs_.push_back(make_decoder_job(round.graph, decoder));
+    round_jobs_.push_back(jobs_.size() - 1);
+  }
+  conditions_ = {.code = link.name(),
+                 .sha256 = code_.sha256(),
+                 .n = code_.n(),
+                 .info_bits = link.payload_bits(),
+                 .sent_bits = link.sent_bits(),
+                 .decoder = decoder,
+                 .link = link.options(),
+                 .axis = options.axis,
+                 .blocks = link.blocks()};
 }
 
 double Experiment::esn0_db(double value) const {
@@ -161,6 +193,7 @@ PointResult Experiment::blank_result(double value) const {
   result.value = value;
   result.info_bits = conditions_.info_bits;
   result.iteration_histogram.resize(conditions_.decoder.iterations + 1);
+  if (frame_plan_) result.link.errors_after.resize(frame_plan_->rounds.size());
   if (conditions_.axis != Axis::probability) {
     const double symbol_to_bit = 10 * std::log10(bits_per_symbol(conditions_.link.modulation) * conditions_.rate());
     result.esn0_db = esn0_db(value);
@@ -176,7 +209,7 @@ PointResult Experiment::blank_result(double value) const {
 }
 
 double Experiment::easy_value() const {
-  const double rate = conditions_.rate();
+  const double rate = std::min(conditions_.rate(), 1.0);
   const Channel channel = conditions_.link.channel;
   if (channel == Channel::bsc) return 0.04 * (1 - rate) * (1 - rate);
   if (channel == Channel::bec) return 0.3 * (1 - rate);

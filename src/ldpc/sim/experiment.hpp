@@ -10,6 +10,8 @@
 
 namespace tercet::ldpc {
 
+struct FramePlan;
+
 struct Point {
   ChannelPoint channel;
   Arithmetic arithmetic;
@@ -23,7 +25,12 @@ class Experiment {
 
   [[nodiscard]] const Code& code() const { return code_; }
   [[nodiscard]] const LinkPlan& link() const { return *link_; }
-  [[nodiscard]] const std::shared_ptr<const DecoderJob>& job() const { return job_; }
+  [[nodiscard]] const std::shared_ptr<const DecoderJob>& job() const { return jobs_.front(); }
+  /// Null for a code alone. Otherwise link() and job() are those of its first round.
+  [[nodiscard]] const FramePlan* frame_plan() const { return frame_plan_.get(); }
+  /// One for each graph that the rounds decode.
+  [[nodiscard]] const std::vector<std::shared_ptr<const DecoderJob>>& jobs() const { return jobs_; }
+  [[nodiscard]] std::size_t job_of_round(std::size_t round) const { return round_jobs_[round]; }
   [[nodiscard]] const Conditions& conditions() const { return conditions_; }
 
   /// Throws UsageError unless the value lies on the axis. So do point() and blank_result().
@@ -38,12 +45,15 @@ class Experiment {
   [[nodiscard]] double hopeless_value() const;
 
  private:
+  void plan_standard_link(const SimulationOptions& options, const DecoderOptions& decoder);
   [[nodiscard]] double esn0_db(double value) const;
   [[nodiscard]] ChannelPoint channel(double value) const;
 
   Code code_;
   std::shared_ptr<const LinkPlan> link_;
-  std::shared_ptr<const DecoderJob> job_;
+  std::shared_ptr<const FramePlan> frame_plan_;
+  std::vector<std::shared_ptr<const DecoderJob>> jobs_;
+  std::vector<std::size_t> round_jobs_;
   Conditions conditions_;
   std::uint64_t seed_;
 };

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <numeric>
 
+#include "ldpc/link/block_link.hpp"
 #include "ldpc/link/reference_link.hpp"
 
 namespace tercet::ldpc {
@@ -36,19 +39,37 @@ std::vector<Failure> sample_of(const Tally& tally, std::uint32_t frames) {
   return sample;
 }
 
+struct SentWord {
+  std::vector<std::uint8_t> bits;
+  std::vector<std::uint32_t> counted;  ///< The columns whose errors count.
+};
+
+SentWord sent_word(const Experiment& experiment, const ChannelPoint& point, std::uint64_t frame, std::uint32_t block) {
+  const FramePlan* const plan = experiment.frame_plan();
+  if (plan == nullptr) {
+    return {reference_codeword(experiment.code(), experiment.link(), point, frame), experiment.link().data_columns};
+  }
+  const std::vector<std::uint8_t> places = reference_frame(*plan, point, frame);
+  const auto own = std::span(places).subspan(std::size_t{block} * plan->stride, plan->stride);
+  SentWord word{{own.begin(), own.end()}, std::vector<std::uint32_t>(plan->layout.blocks[block].columns)};
+  std::iota(word.counted.begin(), word.counted.end(), plan->layout.first_column);
+  return word;
+}
+
 }  // namespace
 
 void Rechecker::recheck(Trials& trials, const Point& point, FrameRange frames, const Tally& tally,
                         const StopSignal& stop) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return;  // Another stream is at it.
-  const bool has_passed = tally.failures.size() < frames.count;
+  const std::uint32_t codewords = frames.count * experiment_.conditions().blocks;
+  const bool has_passed = tally.failures.size() < codewords;
   const bool has_failed = !tally.failures.empty();
   const bool is_new = (has_passed && !records_[0].sampled) || (has_failed && !records_[1].sampled);
   if (!is_new && seconds_spent_ > kShareForRechecks * age_.seconds()) return;
 
   const Stopwatch watch;
-  compare(trials, point, frames.first, sample_of(tally, frames.count), stop);
+  compare(trials, point, frames.first, sample_of(tally, codewords), stop);
   seconds_spent_ += watch.seconds();
   for (const Record& record : records_) {
     // A sound device whose rounding is not the host's is contradicted now and then, but never mostly.
@@ -62,7 +83,8 @@ void Rechecker::recheck(Trials& trials, const Point& point, FrameRange frames, c
 void Rechecker::compare(Trials& trials, const Point& point, std::uint64_t first, std::span<const Failure> sample,
                         const StopSignal& stop) {
   const DecoderJob& job = *experiment_.job();
-  const LinkPlan& link = experiment_.link();
+  const std::uint32_t blocks = experiment_.conditions().blocks;
+  const std::size_t n = job.graph.n();
   if (!host_) {
     auto on_host = std::make_shared<DecoderJob>(job);
     on_host->options.layout = Layout::tuned;
@@ -70,8 +92,8 @@ void Rechecker::compare(Trials& trials, const Point& point, std::uint64_t first,
   }
   std::vector<float> llrs;
   for (const Failure& frame : sample) {
-    const std::vector<float> received = trials.receive(point, {.first = first + frame.offset, .count = 1});
-    llrs.insert(llrs.end(), received.begin(), received.end());
+    const std::vector<float> received = trials.receive(point, {.first = first + frame.offset / blocks, .count = 1});
+    std::copy_n(&received[frame.offset % blocks * n], n, std::back_inserter(llrs));
   }
   if (std::ranges::any_of(llrs, [](float llr) { return std::isnan(llr); }))
     throw DeviceError("the LDPC link gives NaN");
@@ -87,7 +109,6 @@ void Rechecker::compare(Trials& trials, const Point& point, std::uint64_t first,
                 stop);
   if (stop.is_set()) return;
 
-  const std::size_t n = job.graph.n();
   for (std::size_t index = 0; index < sample.size(); ++index) {
     const Failure& counted = sample[index];
     Record& record = records_.at(counted.bit_errors != 0 ? 1 : 0);
@@ -95,9 +116,11 @@ void Rechecker::compare(Trials& trials, const Point& point, std::uint64_t first,
     const bool ended =
         iterations[index] == point.arithmetic.iterations || (job.options.early_stop && converged[index] != 0);
     if (!ended) continue;
-    const auto sent = reference_codeword(experiment_.code(), link, point.channel, first + counted.offset);
+    const SentWord sent =
+        sent_word(experiment_, point.channel, first + counted.offset / blocks, counted.offset % blocks);
     const auto decided = std::span(bits).subspan(index * n, n);
-    const std::uint32_t errors = count_bit_errors(link, sent, decided);
+    const auto is_wrong = [&](std::uint32_t column) { return decided[column] != sent.bits[column]; };
+    const auto errors = static_cast<std::uint32_t>(std::ranges::count_if(sent.counted, is_wrong));
     if (job.is_bit_exact() ? errors == counted.bit_errors : (errors != 0) == (counted.bit_errors != 0)) {
       ++record.confirmed;
       continue;
@@ -105,12 +128,10 @@ void Rechecker::compare(Trials& trials, const Point& point, std::uint64_t first,
     const auto is_clear = [&](std::uint32_t column) {
       return std::abs(posteriors[index * n + column]) > kClearPosterior;
     };
-    const auto is_clearly_wrong = [&](std::uint32_t column) {
-      return decided[column] != sent[column] && is_clear(column);
-    };
-    const bool is_certain =
-        errors == 0 ? iterations[index] <= kClearIterations && std::ranges::all_of(link.data_columns, is_clear)
-                    : std::ranges::any_of(link.data_columns, is_clearly_wrong);
+    const auto is_clearly_wrong = [&](std::uint32_t column) { return is_wrong(column) && is_clear(column); };
+    const bool is_certain = errors == 0
+                                ? iterations[index] <= kClearIterations && std::ranges::all_of(sent.counted, is_clear)
+                                : std::ranges::any_of(sent.counted, is_clearly_wrong);
     if (job.is_bit_exact() || is_certain) ++record.contradicted;
   }
 }

@@ -17,6 +17,7 @@ class Rechecker {
 
   /// Takes the last few frames of each sort from a range that `trials` has just run: the first time that there are
   /// any, and then as often as 2% of the time allows. Throws DeviceError.
+  /// For a standard link the tally is of the first round's blocks, counted frame by frame.
   void recheck(Trials& trials, const Point& point, FrameRange frames, const Tally& tally, const StopSignal& stop);
 
  private:

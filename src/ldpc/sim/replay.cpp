@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ldpc/arrays/array_decoder.hpp"
+#include "ldpc/link/block_link.hpp"
 #include "ldpc/link/reference_link.hpp"
 #include "ldpc/sim/checks.hpp"
 #include "ldpc/sim/placement.hpp"
@@ -71,37 +72,57 @@ Replay replay(const Code& code, const SimulationOptions& options, std::uint64_t 
   const std::unique_ptr<Trials> trials = std::move(make_trials(experiment, device, 1, 1).front());
   if (device.backend != Backend::reference) prove_trials(*trials, experiment);
 
-  Replay frame;
-  frame.codeword = reference_codeword(code, link, point.channel, index);
-  frame.llrs = trials->receive(point, {.first = index, .count = 1});
-  frame.decisions.resize(graph.n());
-  frame.posteriors.resize(graph.n());
-  std::uint8_t converged = 0;
-  make_array_decoders(experiment.job(), device, 1, 1)
-      .front()
-      ->decode(point.arithmetic,
-               {.frames = 1,
-                .floats = frame.llrs,
-                .output = {frame.decisions, frame.posteriors, {&frame.iterations, 1}, {&converged, 1}}},
-               StopSignal(execution.stop));
-  if (execution.stop.stop_requested()) throw Cancelled();
-  frame.converged = converged != 0;
-  if (guesses_erasures(link)) {
-    const auto guesses = wrong_guesses(point.channel, index, count_bit_errors(link, frame.codeword, frame.decisions));
-    auto guess = guesses.begin();
-    for (const std::uint32_t column : link.data_columns) {
-      if (frame.decisions[column] != 0) frame.decisions[column] = *guess++;
+  // A standard link shows its first transmission, with the blocks one after the other.
+  const FramePlan* const plan = experiment.frame_plan();
+  const std::uint32_t blocks = experiment.conditions().blocks;
+  const std::size_t stride = plan != nullptr ? plan->stride : code.n();
+  const std::vector<std::uint8_t> sent = plan != nullptr ? reference_frame(*plan, point.channel, index)
+                                                         : reference_codeword(code, link, point.channel, index);
+  const std::vector<float> llrs = trials->receive(point, {.first = index, .count = 1});
+  const std::unique_ptr<ArrayDecoder> decoder = std::move(make_array_decoders(experiment.job(), device, 1, 1).front());
+
+  Replay frame{.converged = true};
+  std::vector<std::uint8_t> decided(blocks * stride);
+  for (std::uint32_t block = 0; block < blocks; ++block) {
+    const auto received = std::span(llrs).subspan(std::size_t{block} * graph.n(), graph.n());
+    const auto decisions = std::span(decided).subspan(block * stride, code.n());
+    const auto codeword = std::span(sent).subspan(block * stride, code.n());
+    std::vector<float> posteriors(graph.n());
+    std::uint32_t iterations = 0;
+    std::uint8_t converged = 0;
+    decoder->decode(point.arithmetic,
+                    {.frames = 1,
+                     .floats = received,
+                     .output = {decisions.first(graph.n()), posteriors, {&iterations, 1}, {&converged, 1}}},
+                    StopSignal(execution.stop));
+    if (execution.stop.stop_requested()) throw Cancelled();
+    if (guesses_erasures(link)) {
+      const auto guesses = wrong_guesses(point.channel, index, count_bit_errors(link, codeword, decisions));
+      auto guess = guesses.begin();
+      for (const std::uint32_t column : link.data_columns) {
+        if (decisions[column] != 0) decisions[column] = *guess++;
+      }
     }
+    frame.iterations = std::max(frame.iterations, iterations);
+    frame.converged = frame.converged && converged != 0;
+    for (const std::uint32_t row : unsatisfied_checks(code, graph, decisions)) {
+      frame.unsatisfied_checks.push_back(block * code.m() + row);
+    }
+    for (std::uint32_t column = 0; column < graph.n(); ++column) {
+      const bool takes_part =
+          !graph.column(column).empty() || link.column_kinds[block * stride + column] == ColumnKind::sent;
+      if (takes_part && decisions[column] != codeword[column]) frame.wrong_columns.push_back(block * code.n() + column);
+    }
+    const auto append = [&](auto& all, const auto& own) {
+      all.insert(all.end(), own.begin(), own.end());
+      all.resize(std::size_t{block + 1} * code.n());
+    };
+    append(frame.codeword, codeword);
+    append(frame.llrs, received);
+    append(frame.decisions, decisions);
+    append(frame.posteriors, posteriors);
   }
-  frame.bit_errors = count_bit_errors(link, frame.codeword, frame.decisions);
-  frame.unsatisfied_checks = unsatisfied_checks(code, graph, frame.decisions);
-  for (std::uint32_t column = 0; column < graph.n(); ++column) {
-    const bool takes_part = !graph.column(column).empty() || link.column_kinds[column] == ColumnKind::sent;
-    if (takes_part && frame.decisions[column] != frame.codeword[column]) frame.wrong_columns.push_back(column);
-  }
-  frame.llrs.resize(code.n());
-  frame.decisions.resize(code.n());
-  frame.posteriors.resize(code.n());
+  frame.bit_errors = count_bit_errors(link, sent, decided);
   return frame;
 }
 

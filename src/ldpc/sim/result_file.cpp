@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "ldpc/names.hpp"
 #include "ldpc/options/table.hpp"
@@ -14,7 +15,8 @@ namespace {
 using ResultJson = nlohmann::json;
 
 constexpr std::string_view kResultFormat = "tercet-ldpc-results";
-constexpr std::uint64_t kResultVersion = 1;
+/// Version 2 is for standard links, which a reader of version 1 would take for their code alone.
+constexpr std::uint64_t kResultVersion = 2;
 
 /// The members of an object, without its braces. Fields that do not apply are left out.
 std::string json_members(const std::vector<Field>& fields) {
@@ -32,14 +34,16 @@ std::string json_members(const std::vector<Field>& fields) {
   return fmt::format("{}", fmt::join(members, ","));
 }
 
-std::string point_json(Axis axis, const PointResult& point) {
+std::string point_json(const Conditions& conditions, const PointResult& point) {
+  std::vector<Field> fields = point_fields(conditions.axis, point);
+  std::ranges::move(link_fields(conditions, point), std::back_inserter(fields));
   std::vector<std::string> failed;
   failed.reserve(point.failed_frames.size());
   for (const auto& [seed, index, bit_errors, undetected] : point.failed_frames) {
     failed.push_back(fmt::format(R"({{"seed":{},"index":{},"bit_errors":{},"undetected":{}}})", seed, index, bit_errors,
                                  undetected));
   }
-  return fmt::format(R"({{{},"bit_errors_squared":{},"failed_frames":[{}]}})", json_members(point_fields(axis, point)),
+  return fmt::format(R"({{{},"bit_errors_squared":{},"failed_frames":[{}]}})", json_members(fields),
                      point.bit_errors_squared, fmt::join(failed, ","));
 }
 
@@ -120,23 +124,42 @@ Conditions read_conditions(const ResultJson& json) {
   read_member(json, "n", conditions.n);
   read_member(json, "info_bits", conditions.info_bits);
   read_member(json, "sent_bits", conditions.sent_bits);
+  if (conditions.is_standard_link()) read_member(json, "blocks", conditions.blocks);
 
-  require_sound(conditions.info_bits >= 1 && conditions.info_bits <= std::min(conditions.n, conditions.sent_bits),
+  const std::uint64_t most_bits = conditions.is_standard_link() ? std::uint64_t{conditions.n} * conditions.blocks
+                                                                : std::min(conditions.n, conditions.sent_bits);
+  require_sound(conditions.info_bits >= 1 && conditions.info_bits <= most_bits && conditions.sent_bits >= 1,
                 "its code's sizes are impossible");
   require_sound(decoder.iterations >= 1 && decoder.iterations <= kMaxIterations, "its iterations are out of range");
   require_sound(
       (conditions.axis == Axis::probability) == (link.channel == Channel::bsc || link.channel == Channel::bec),
       "its axis does not fit its channel");
   require_sound(link.punctured.empty() || link.punctured.back() < conditions.n, "it punctures a column that it lacks");
-  link.info_bits = conditions.info_bits;
+  if (!conditions.is_standard_link()) link.info_bits = conditions.info_bits;
   if (link.transmission_bits.empty())
     link.sent_bits = conditions.sent_bits / std::max<std::size_t>(link.redundancy_versions.size(), 1);
   return conditions;
 }
 
+/// Returns the number of decodings.
+std::uint64_t check_link_counts(const PointResult& point, const Conditions& conditions) {
+  const LinkCounts& link = point.link;
+  const std::size_t rounds = std::max<std::size_t>(conditions.link.standard.harq.size(), 1);
+  const std::uint64_t decodings = std::reduce(point.iteration_histogram.begin(), point.iteration_histogram.end());
+  require_sound(link.errors_after.size() == rounds && link.errors_after.back() == point.frame_errors &&
+                    std::ranges::max(link.errors_after) <= point.frames && link.transmissions >= point.frames &&
+                    link.transmissions / rounds <= point.frames && link.rejected_frames <= point.frames &&
+                    point.undetected_errors <= point.frames - link.rejected_frames &&
+                    link.block_errors / conditions.blocks <= point.frames &&
+                    decodings / conditions.blocks >= point.frames &&
+                    decodings / conditions.blocks <= link.transmissions,
+                "a point's counts contradict one another");
+  return decodings;
+}
+
 void check_counts(const PointResult& point, const Conditions& conditions) {
   constexpr std::string_view kBadHistogram = "a point's iteration histogram does not add up to its frames";
-  std::uint64_t unaccounted = point.frames;
+  std::uint64_t unaccounted = conditions.is_standard_link() ? check_link_counts(point, conditions) : point.frames;
   for (const std::uint64_t frames : point.iteration_histogram) {
     require_sound(frames <= unaccounted, kBadHistogram);
     unaccounted -= frames;
@@ -178,6 +201,12 @@ PointResult read_point(const ResultJson& json, const Conditions& conditions) {
   read_member(json, "seconds", point.seconds);
   read_member(json, "decoder_seconds", point.decoder_seconds);
   read_member(json, "device", point.device);
+  if (conditions.is_standard_link()) {
+    read_member(json, "frame_errors_after", point.link.errors_after);
+    read_member(json, "transmissions", point.link.transmissions);
+    read_member(json, "block_errors", point.link.block_errors);
+    read_member(json, "rejected_frames", point.link.rejected_frames);
+  }
   for (const ResultJson& entry : member_of(json, "failed_frames")) {
     FailedFrame& frame = point.failed_frames.emplace_back();
     read_member(entry, "seed", frame.seed);
@@ -231,11 +260,11 @@ bool is_shaped_like_results(std::string_view text) {
 std::string format_results(const Results& results) {
   std::vector<std::string> points;
   points.reserve(results.points.size());
-  for (const PointResult& point : results.points) points.push_back(point_json(results.conditions.axis, point));
+  for (const PointResult& point : results.points) points.push_back(point_json(results.conditions, point));
   return fmt::format(
       "{{\"format\":\"{}\",\"version\":{},\n\"conditions\":{{{}}},\n\"seeds\":[{}],\n\"points\":[\n{}\n]}}\n",
-      kResultFormat, kResultVersion, json_members(condition_fields(results.conditions)), fmt::join(results.seeds, ","),
-      fmt::join(points, ",\n"));
+      kResultFormat, results.conditions.is_standard_link() ? kResultVersion : 1,
+      json_members(condition_fields(results.conditions)), fmt::join(results.seeds, ","), fmt::join(points, ",\n"));
 }
 
 Results parse_results(std::string_view text, std::string_view name) {
@@ -254,12 +283,12 @@ Results parse_results(std::string_view text, std::string_view name) {
   std::uint64_t version = 0;
   try {
     read_member(json, "version", version);
-    if (version == kResultVersion) return read_results(json);
+    if (version >= 1 && version <= kResultVersion) return read_results(json);
   } catch (const Error& error) {
     throw InputError(fmt::format("{}: the result file is damaged: {}", name, error.what()));
   }
-  throw InputError(fmt::format("{}: the result file has format version {}, and this Tercet reads version {}", name,
-                               version, kResultVersion));
+  throw InputError(fmt::format("{}: the result file has format version {}, and this Tercet reads versions 1 to {}",
+                               name, version, kResultVersion));
 }
 
 }  // namespace tercet::ldpc

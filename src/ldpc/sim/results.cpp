@@ -77,7 +77,26 @@ std::vector<Field> condition_fields(const Conditions& conditions) {
   add_field(fields, "rate", conditions.rate());
   const SimulationOptions options = options_of(conditions);
   for (const OptionRow& row : option_table()) {
-    if (!row.field.empty()) fields.push_back({std::string(row.field), row.value_in(options)});
+    if (row.field.empty() || (row.group == OptionGroup::standard && !conditions.is_standard_link())) continue;
+    fields.push_back({std::string(row.field), row.value_in(options)});
+  }
+  if (conditions.is_standard_link()) add_field(fields, "blocks", conditions.blocks);
+  return fields;
+}
+
+std::vector<Field> link_fields(const Conditions& conditions, const PointResult& point) {
+  std::vector<Field> fields;
+  if (!conditions.is_standard_link()) return fields;
+  const double blocks = std::max(static_cast<double>(point.frames) * conditions.blocks, 1.0);
+  add_field(fields, "block_errors", point.link.block_errors);
+  add_field(fields, "block_error_rate", static_cast<double>(point.link.block_errors) / blocks);
+  add_field(fields, "rejected_frames", point.link.rejected_frames);
+  add_field(fields, "transmissions", point.link.transmissions);
+  add_field(fields, "mean_transmissions", point.mean_transmissions());
+  add_field(fields, "throughput", point.throughput(conditions));
+  add_field(fields, "frame_errors_after", point.link.errors_after);
+  for (std::size_t index = 0; index < conditions.link.standard.harq.size(); ++index) {
+    add_field(fields, fmt::format("fer_after_{}", index + 1), point.fer_after(index).value);
   }
   return fields;
 }
@@ -111,6 +130,7 @@ std::vector<Field> record(const Conditions& conditions, std::span<const std::uin
   std::vector<Field> fields = point_fields(conditions.axis, point);
   std::ranges::move(condition_fields(conditions), std::back_inserter(fields));
   add_field(fields, "seeds", std::vector(seeds.begin(), seeds.end()));
+  std::ranges::move(link_fields(conditions, point), std::back_inserter(fields));
   return fields;
 }
 
@@ -129,6 +149,11 @@ std::string to_text(const Field::Value& value) {
 }
 
 std::string first_difference(const Conditions& found, const Conditions& wanted) {
+  const bool has_link = found.is_standard_link() || wanted.is_standard_link();
+  if (has_link && found.link.standard.name != wanted.link.standard.name) {
+    return fmt::format("{}, not {}", excerpt(found.code), excerpt(wanted.code));
+  }
+  if (has_link && found.link.standard.mcs != wanted.link.standard.mcs) return "another mcs";
   if (found.sha256 != wanted.sha256) return fmt::format("another matrix, named {}", excerpt(found.code));
   const std::vector<Field> found_fields = condition_fields(found);
   const std::vector<Field> wanted_fields = condition_fields(wanted);
@@ -155,6 +180,13 @@ void add_counts(PointResult& sum, const PointResult& part) {
   sum.iteration_histogram.resize(std::max(sum.iteration_histogram.size(), part.iteration_histogram.size()));
   for (std::size_t count = 0; count < part.iteration_histogram.size(); ++count) {
     sum.iteration_histogram[count] += part.iteration_histogram[count];
+  }
+  sum.link.transmissions = sum_of_counts(sum.link.transmissions, part.link.transmissions);
+  sum.link.block_errors = sum_of_counts(sum.link.block_errors, part.link.block_errors);
+  sum.link.rejected_frames += part.link.rejected_frames;
+  sum.link.errors_after.resize(std::max(sum.link.errors_after.size(), part.link.errors_after.size()));
+  for (std::size_t index = 0; index < part.link.errors_after.size(); ++index) {
+    sum.link.errors_after[index] += part.link.errors_after[index];
   }
   for (const FailedFrame& frame : part.failed_frames) {
     if (sum.failed_frames.size() < kMaxLoggedFailures) sum.failed_frames.push_back(frame);

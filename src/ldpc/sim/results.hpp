@@ -11,6 +11,8 @@ namespace tercet::ldpc {
 /// The two halves of record().
 std::vector<Field> point_fields(Axis axis, const PointResult& point);
 std::vector<Field> condition_fields(const Conditions& conditions);
+/// What a standard link's point has besides; nothing for a code alone.
+std::vector<Field> link_fields(const Conditions& conditions, const PointResult& point);
 
 /// As CSV and messages show it: nothing for std::monostate, and a list with spaces between its numbers.
 std::string to_text(const Field::Value& value);

@@ -3,6 +3,8 @@
 #include <boost/math/special_functions/beta.hpp>
 #include <cmath>
 
+#include "ldpc/link/modem.hpp"
+#include "runtime/rounding.hpp"
 #include "tercet/ldpc/simulation.hpp"
 
 namespace tercet::ldpc {
@@ -63,10 +65,27 @@ Estimate PointResult::ber() const {
 
 double PointResult::mean_iterations() const {
   double sum = 0;
+  double decodings = 0;
   for (std::size_t count = 0; count < iteration_histogram.size(); ++count) {
     sum += static_cast<double>(count) * static_cast<double>(iteration_histogram[count]);
+    decodings += static_cast<double>(iteration_histogram[count]);
   }
-  return frames == 0 ? 0 : sum / static_cast<double>(frames);
+  return sum / std::max(decodings, 1.0);
+}
+
+Estimate PointResult::fer_after(std::size_t transmission) const {
+  const std::uint64_t errors = transmission < link.errors_after.size() ? link.errors_after[transmission] : frame_errors;
+  return clopper_pearson(static_cast<double>(errors), static_cast<double>(frames));
+}
+
+double PointResult::mean_transmissions() const {
+  return static_cast<double>(link.transmissions) / std::max(static_cast<double>(frames), 1.0);
+}
+
+double PointResult::throughput(const Conditions& conditions) const {
+  const double symbols = divide_up(conditions.sent_bits, bits_per_symbol(conditions.link.modulation));
+  const auto delivered = static_cast<double>(frames - link.rejected_frames - undetected_errors);
+  return link.transmissions == 0 ? 0 : delivered * info_bits / (static_cast<double>(link.transmissions) * symbols);
 }
 
 }  // namespace tercet::ldpc

@@ -2,14 +2,16 @@
 
 #include "ldpc/decoder/device_decoder.hpp"
 #include "ldpc/decoder/host_decoder.hpp"
+#include "ldpc/link/cpu/sliced_link.hpp"
 #include "ldpc/link/gpu/device_link.hpp"
 #include "ldpc/link/host_link.hpp"
+#include "ldpc/sim/link_trials.hpp"
 
 namespace tercet::ldpc {
 namespace {
 
 /// The decoder pulls frames from the link as it has room for them, and each is judged as it ends.
-class HostTrials final : public Trials, private FrameSource {
+class HostTrials final : public Trials {
  public:
   HostTrials(Experiment experiment, HostDecoders decoders, bool is_reference)
       : experiment_(std::move(experiment)),
@@ -18,9 +20,8 @@ class HostTrials final : public Trials, private FrameSource {
 
   [[nodiscard]] BatchSizes batch_sizes() const override {
     // The link encodes this many frames at once, however few are wanted.
-    constexpr std::uint32_t kEncodedTogether = 64;
     const BatchSizes sizes = decoders_.batch_sizes();
-    return {.least = makes_groups() ? std::max(sizes.least, kEncodedTogether) : sizes.least, .most = sizes.most};
+    return {.least = link_->makes_groups() ? std::max(sizes.least, kSlicedFrames) : sizes.least, .most = sizes.most};
   }
 
   Tally run(const Point& point, FrameRange frames, const StopSignal& stop) override {
@@ -35,7 +36,7 @@ class HostTrials final : public Trials, private FrameSource {
                                 .bit_errors = errors,
                                 .converged = done.converged ? 1U : 0U});
     };
-    decode(point, {.frames = frames, .source = this, .finish = judge, .stop = stop}, tally);
+    decode(point, {.frames = frames, .finish = judge, .stop = stop}, tally);
     return tally;
   }
 
@@ -53,37 +54,23 @@ class HostTrials final : public Trials, private FrameSource {
   double time_decoder(const Point& point, FrameRange frames) override {
     Tally tally;
     const auto release = [&](const FinishedFrame& done) { link_->release(done.frame); };
-    decode(point, {.frames = frames, .source = this, .finish = release, .wants_syndrome = false}, tally);
+    decode(point, {.frames = frames, .finish = release, .wants_syndrome = false}, tally);
     return tally.decoder_seconds;
   }
 
  private:
-  void decode(const Point& point, const HostBatch& batch, Tally& tally) {
+  void decode(const Point& point, HostBatch batch, Tally& tally) {
     link_->begin(point.channel, batch.frames);
-    link_seconds_ = 0;
+    TimedSource source(*link_);
+    batch.source = &source;
     const Stopwatch watch;
     tally.decoder = decoders_.decode(point.arithmetic, batch);
-    tally.decoder_seconds = watch.seconds() - link_seconds_;
-  }
-
-  // The link, timed.
-  [[nodiscard]] bool makes_groups() const override { return link_->makes_groups(); }
-  std::span<const float> llrs(FrameRange frames) override {
-    const Stopwatch watch;
-    const std::span<const float> made = link_->llrs(frames);
-    link_seconds_ += watch.seconds();
-    return made;
-  }
-  void side_by_side(FrameRange frames, const LlrSink& sink) override {
-    const Stopwatch watch;
-    link_->side_by_side(frames, sink);
-    link_seconds_ += watch.seconds();
+    tally.decoder_seconds = watch.seconds() - source.seconds();
   }
 
   Experiment experiment_;
   HostDecoders decoders_;
   std::unique_ptr<HostLink> link_;
-  double link_seconds_ = 0;
 };
 
 /// What the streams of one device share.
@@ -174,6 +161,7 @@ class DeviceTrials final : public Trials {
 
 std::vector<std::unique_ptr<Trials>> make_trials(const Experiment& experiment, const Device& device, int threads,
                                                  double expected_frames, const std::string& kind) {
+  if (experiment.frame_plan() != nullptr) return make_link_trials(experiment, device, threads, expected_frames, kind);
   std::vector<std::unique_ptr<Trials>> made;
   if (runs_kernels(device)) {
     const auto stages = std::make_shared<DeviceStages>(experiment, open_gpu(device), expected_frames, kind);

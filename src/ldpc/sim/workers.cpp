@@ -36,12 +36,15 @@ Bytes pack_range(const Tally& tally, FrameRange frames, double seconds) {
   }
   std::vector<Failure> first(std::min(tally.failures.size(), kMaxLoggedFailures));
   std::ranges::partial_sort_copy(tally.failures, first, {}, &Failure::offset, &Failure::offset);
-  return pack(totals, tally.iteration_histogram, first, tally.decoder);
+  const LinkCounts& link = tally.link;
+  return pack(totals, tally.iteration_histogram, first, tally.decoder, link.errors_after, link.transmissions,
+              link.block_errors, link.rejected_frames);
 }
 
 class SimulationWorker final : public Worker {
  public:
-  /// `proofs` is null for the reference, and `rechecker` for the host.
+  /// `proofs` is null for the reference, and `rechecker` for the host, and for a standard link, whose trials have their
+  /// own.
   SimulationWorker(Experiment experiment, std::unique_ptr<Trials> trials, std::shared_ptr<Proofs> proofs,
                    std::shared_ptr<Rechecker> rechecker)
       : experiment_(std::move(experiment)),
@@ -65,7 +68,8 @@ class SimulationWorker final : public Worker {
     Tally tally = trials_->run(point_, frames, stop);
     const double seconds = watch.seconds();
     if (stop.is_set()) return pack_range({}, {}, 0);
-    if (std::reduce(tally.iteration_histogram.begin(), tally.iteration_histogram.end()) != frames.count) {
+    const std::uint64_t decodings = std::reduce(tally.iteration_histogram.begin(), tally.iteration_histogram.end());
+    if (experiment_.frame_plan() == nullptr && decodings != frames.count) {
       throw DeviceError("the LDPC kernel \"" + tally.decoder + "\" lost count of its frames");
     }
     if (rechecker_) rechecker_->recheck(*trials_, point_, frames, tally, stop);
@@ -92,7 +96,8 @@ class SimulationWorker final : public Worker {
 WorkerFactory simulation_factory(const Experiment& experiment, double expected_frames) {
   return [experiment, expected_frames](const Device& device, int threads) {
     const auto proofs = device.backend == Backend::reference ? nullptr : std::make_shared<Proofs>();
-    const auto rechecker = runs_kernels(device) ? std::make_shared<Rechecker>(experiment) : nullptr;
+    const auto rechecker =
+        runs_kernels(device) && experiment.frame_plan() == nullptr ? std::make_shared<Rechecker>(experiment) : nullptr;
     Workers workers;
     for (auto& trials : make_trials(experiment, device, threads, expected_frames)) {
       workers.push_back(std::make_unique<SimulationWorker>(experiment, std::move(trials), proofs, rechecker));
@@ -128,7 +133,9 @@ RangeResult unpack_range(std::string_view bytes, std::uint64_t seed) {
   std::vector<Failure> failures;
   RangeResult result;
   PointResult& counts = result.counts;
-  unpack(bytes, totals, counts.iteration_histogram, failures, result.kernel);
+  LinkCounts& link = counts.link;
+  unpack(bytes, totals, counts.iteration_histogram, failures, result.kernel, link.errors_after, link.transmissions,
+         link.block_errors, link.rejected_frames);
   counts.frames = totals.frames.count;
   counts.frame_errors = totals.frame_errors;
   counts.undetected_errors = totals.undetected_errors;

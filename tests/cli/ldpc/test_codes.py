@@ -12,7 +12,7 @@ def svg_texts(path):
 
 
 def test_list(tercet):
-    assert len(tercet("ldpc", "list").stdout.splitlines()) == 299
+    assert len(tercet("ldpc", "list").stdout.splitlines()) == 299 + 177  # codes and links
     assert [code["k"] for code in tercet.json("ldpc", "list", "WiFi-648")] == [324, 432, 486, 540]
     assert "turbo" in tercet("ldpc", "list", "turbo", status=1).stderr
 

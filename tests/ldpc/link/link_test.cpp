@@ -149,6 +149,7 @@ TEST_P(Uncoded, ErrorRatesMatchClosedForms) {
 
 TEST_P(Uncoded, EveryModulationMatchesTheoryOnEveryChannel) {
   for (const auto& [name, modulation] : named_values<Modulation>()) {
+    if (modulation >= Modulation::apsk64 && !testing::full_run()) continue;  // Their theory takes seconds.
     for (const Channel channel : {Channel::awgn, Channel::rayleigh}) {
       SCOPED_TRACE(name + " on " + name_of(channel));
       LinkOptions link = link_of(modulation, channel);

@@ -87,7 +87,7 @@ TEST(ResultFiles, DamageIsNamed) {
     changed.replace(changed.find(from), from.size(), to);
     return message_of<InputError>([&] { parse_results(changed, "run.json"); });
   };
-  EXPECT_THAT(refusal("\"version\":1", "\"version\":2"), HasSubstr("format version 2"));
+  EXPECT_THAT(refusal("\"version\":1", "\"version\":3"), HasSubstr("format version 3"));
   EXPECT_THAT(refusal("tercet-ldpc", "other"), HasSubstr("run.json: not a result file"));
   EXPECT_THAT(refusal("\n]}", ""), HasSubstr("unexpected end of input"));
   EXPECT_THAT(refusal("\"frames\":20", "\"frames\":21"), HasSubstr("does not add up"));

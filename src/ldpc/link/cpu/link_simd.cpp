@@ -1,8 +1,12 @@
 // The link with frames side by side throughout.
 #include <algorithm>
+#include <cstring>
 #include <limits>
+#include <numeric>
+#include <utility>
 
 #include "ldpc/code/encoding_plan.hpp"
+#include "ldpc/link/cpu/sliced_link.hpp"
 #include "ldpc/link/host_link.hpp"
 #include "runtime/simd.hpp"
 
@@ -11,170 +15,158 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "ldpc/link/cpu/demap-inl.h"
 #include "ldpc/link/cpu/random-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercet::ldpc::HWY_NAMESPACE {
 
-/// Frames are encoded this many at a time, one to each bit of a word.
-constexpr std::uint32_t kSlicedFrames = 64;
-static_assert(kSlicedFrames % kGroupFrames == 0 && kSlicedFrames % kFramesPerDataWord == 0);
-
-/// Bit f of word c is column c of a slice's frame f.
-using SlicedCodewords = std::vector<std::uint64_t>;
-
 namespace {
-
-constexpr std::uint32_t kMostSymbolBits = 5;
 
 constexpr std::uint32_t whole_blocks(std::uint32_t words) { return (words + 3) / 4 * 4; }
 
-/// The sent bits of a group.
-class GroupBits {
+/// The bits that a group sends, and the sums of the LLRs that come back, for the frames from `frame` on.
+class GroupSlots {
  public:
-  GroupBits(const SlicedCodewords& codewords, std::uint64_t first_frame)
-      : codewords_(codewords.data()), shift_(first_frame % kSlicedFrames) {}
+  GroupSlots(const LinkPlan& link, const GroupWindow& window, LlrRow* sums)
+      : codewords_(window.codewords),
+        shift_(window.shift),
+        columns_(link.slot_columns.data()),
+        flips_(link.slot_flips.empty() ? nullptr : link.slot_flips.data()),
+        first_column_(window.first_column),
+        column_count_(window.columns),
+        sums_(sums) {}
 
-  /// A column's bits for the frames from `frame` on, as sign bits.
-  [[nodiscard]] HWY_INLINE Floats signs(std::uint32_t column, std::uint32_t frame) const {
+  /// A column's bits, as sign bits.
+  [[nodiscard]] HWY_INLINE Floats column_signs(std::uint32_t column, std::uint32_t frame) const {
     const Words bits = Set(kWords, static_cast<std::uint32_t>(codewords_[column] >> shift_));
     return And(BitCast(kFloats, bits << (Set(kWords, 31 - frame) - Iota(kWords, 0))), SignBit(kFloats));
   }
 
-  [[nodiscard]] HWY_INLINE Floats slot_signs(std::uint32_t column, std::uint32_t frame) const {
-    return column == kIdleSlot ? Zero(kFloats) : signs(column, frame);
+  [[nodiscard]] HWY_INLINE Floats signs(std::size_t slot, std::uint32_t frame) const {
+    return flipped(slot, columns_[slot] == kIdleSlot ? Zero(kFloats) : column_signs(columns_[slot], frame));
+  }
+
+  HWY_INLINE void add(std::size_t slot, std::uint32_t frame, Floats llrs) const {
+    const std::uint32_t row = columns_[slot] - first_column_;
+    if (row < column_count_)
+      Store(Load(kFloats, &sums_[row][frame]) + flipped(slot, llrs), kFloats, &sums_[row][frame]);
   }
 
  private:
+  [[nodiscard]] HWY_INLINE Floats flipped(std::size_t slot, Floats values) const {
+    if (flips_ == nullptr) return values;
+    return Xor(values, BitCast(kFloats, Set(kWords, static_cast<std::uint32_t>(flips_[slot]) << 31U)));
+  }
+
   const std::uint64_t* codewords_;
   std::uint64_t shift_;
+  const std::uint32_t* columns_;
+  const std::uint8_t* flips_;
+  std::uint32_t first_column_;
+  std::uint32_t column_count_;
+  LlrRow* sums_;
 };
 
-void fill_unsent(std::span<const ColumnKind> kinds, LlrRow* llrs) {
+void fill_columns(std::span<const ColumnKind> kinds, ColumnKind kind, LlrRow* llrs) {
   for (std::size_t i = 0; i < kinds.size(); ++i) {
-    if (kinds[i] == ColumnKind::sent) continue;
-    llrs[i].fill(kinds[i] == ColumnKind::known ? std::numeric_limits<float>::infinity() : 0.0F);
+    if (kinds[i] == kind) llrs[i].fill(kind == ColumnKind::known ? std::numeric_limits<float>::infinity() : 0.0F);
   }
 }
 
-void transmit_direct(const LinkPlan& link, const ChannelPoint& point, const GroupStream& noise, const GroupBits bits,
-                     const LlrSink& sink) {
+void transmit_direct(const LinkPlan& link, const ChannelPoint& point, const GroupWindow& window,
+                     const GroupStream& noise, const LlrSink& sink) {
+  static constexpr std::array<ColumnKind, kChunkRows> kAllSent{};
+  const GroupSlots bits(link, window, nullptr);
   const Floats mean = all(2 / (point.sigma * point.sigma));
   const Floats deviation = all(2 / point.sigma);
-  const auto columns = static_cast<std::uint32_t>(link.column_kinds.size());
   std::array<LlrRow, kChunkRows> llrs;
-  for (std::uint32_t first = 0; first < columns; first += kChunkRows) {
-    const std::uint32_t count = std::min(kChunkRows, columns - first);
-    const std::uint32_t sent = link.column_slot_starts[first + count] - link.column_slot_starts[first];
-    if (sent > 0) {
-      noise.normals(first, std::span(llrs).first(whole_blocks(count)));
+  for (std::uint32_t done = 0; done < window.columns; done += kChunkRows) {
+    const std::uint32_t first = window.first_column + done;
+    const std::uint32_t count = std::min(kChunkRows, window.columns - done);
+    if (link.column_slot_starts[first + count] != link.column_slot_starts[first]) {
+      noise.normals(window.symbols[0].first + done, std::span(llrs).first(whole_blocks(count)));
       for (std::uint32_t frame = 0; frame < kGroupFrames; frame += kFloatLanes) {
         for (std::uint32_t i = 0; i < count; ++i) {
           float* const llr = &llrs[i][frame];
-          Store(fused(deviation, Load(kFloats, llr), Xor(mean, bits.signs(first + i, frame))), kFloats, llr);
+          Store(fused(deviation, Load(kFloats, llr), Xor(mean, bits.column_signs(first + i, frame))), kFloats, llr);
         }
       }
     }
-    if (sent < count) fill_unsent(std::span(link.column_kinds).subspan(first, count), llrs.data());
-    sink(first, std::span(llrs).first(count));
+    const auto kinds = std::span(link.column_kinds).subspan(first, count);
+    if (std::memcmp(kinds.data(), kAllSent.data(), count) != 0) {
+      fill_columns(kinds, ColumnKind::unsent, llrs.data());
+      fill_columns(kinds, ColumnKind::known, llrs.data());
+    }
+    sink(done, std::span(llrs).first(count));
   }
 }
 
-HWY_INLINE void add_slot(Floats llrs, std::uint32_t column, std::uint32_t frame, LlrRow* sums) {
-  if (column != kIdleSlot) Store(Load(kFloats, &sums[column][frame]) + llrs, kFloats, &sums[column][frame]);
-}
-
 /// BSC and BEC.
-void transmit_bits(const LinkPlan& link, const ChannelPoint& point, const GroupStream& noise, const GroupBits bits,
-                   LlrRow* sums) {
-  const auto slots = static_cast<std::uint32_t>(link.slot_columns.size());
+void transmit_bits(const LinkPlan& link, const ChannelPoint& point, const GroupStream& noise, SymbolRange range,
+                   const GroupSlots slots) {
   std::array<WordRow, kChunkRows> words;
-  for (std::uint32_t slot = 0; slot < slots; ++slot) {
-    if (slot % kChunkRows == 0) noise.words(slot, words);
-    const std::uint32_t column = link.slot_columns[slot];
+  for (std::uint32_t slot = range.first; slot < range.end; ++slot) {
+    if (slot % kChunkRows == 0 || slot == range.first) noise.words(slot - slot % kChunkRows, words);
     for (std::uint32_t frame = 0; frame < kGroupFrames; frame += kFloatLanes) {
       const auto hit =
           RebindMask(kFloats, Load(kWords, &words[slot % kChunkRows][frame]) < Set(kWords, point.threshold));
-      const Floats clean = Xor(all(point.hard_llr), bits.slot_signs(column, frame));
-      add_slot(IfThenElse(hit, link.channel == Channel::bsc ? Neg(clean) : Zero(kFloats), clean), column, frame, sums);
+      const Floats clean = Xor(all(point.hard_llr), slots.signs(slot, frame));
+      slots.add(slot, frame, IfThenElse(hit, link.channel == Channel::bsc ? Neg(clean) : Zero(kFloats), clean));
     }
   }
 }
 
-/// The LLR of the label bit `mask`, from the metric of each label.
-HWY_INLINE Floats demap(std::span<const Floats> metrics, std::uint32_t mask, Demapper demapper) {
-  std::array<Floats, 2> best{metrics[0], metrics[mask]};
-
-  for (std::uint32_t label = 0; label < metrics.size(); label = (label + mask + 1) & ~mask) {
-    best = {Max(best[0], metrics[label]), Max(best[1], metrics[label | mask])};
-  }
-  if (demapper == Demapper::max_log) return best[0] - best[1];
-  std::array<Floats, 2> sums{Zero(kFloats), Zero(kFloats)};
-  for (std::uint32_t label = 0; label < metrics.size(); label = (label + mask + 1) & ~mask) {
-    sums = {sums[0] + exp_negative(best[0] - metrics[label]), sums[1] + exp_negative(best[1] - metrics[label | mask])};
-  }
-  return (best[0] - best[1]) + log_ratio(sums[0], sums[1]);
-}
-
-/// Sends one symbol, whose slots are `columns`, for the frames from `frame` on.
-HWY_INLINE void transmit_symbol(const LinkPlan& link, float sigma, const std::uint32_t* columns, const GroupBits bits,
-                                const LlrRow* samples, Floats gain, std::uint32_t frame, LlrRow* sums) {
+/// Sends one symbol, whose first slot is `slot`, for the frames from `frame` on.
+HWY_INLINE void transmit_symbol(const LinkPlan& link, float sigma, std::size_t slot, const GroupSlots& slots,
+                                const LlrRow* samples, Floats gain, std::uint32_t frame) {
   const Constellation& shape = link.constellation;
   if (shape.bits == 1) {
-    const Floats received =
-        fused(all(sigma), Load(kFloats, &samples[0][frame]), Xor(gain, bits.slot_signs(columns[0], frame)));
-    add_slot(gain * received * all(2 / (sigma * sigma)), columns[0], frame, sums);
+    const Floats received = fused(all(sigma), Load(kFloats, &samples[0][frame]), Xor(gain, slots.signs(slot, frame)));
+    slots.add(slot, frame, gain * received * all(2 / (sigma * sigma)));
     return;
   }
 
   Words label = Zero(kWords);
   for (std::uint32_t bit = 0; bit < shape.bits; ++bit) {
-    label = label + label + hn::ShiftRight<31>(BitCast(kWords, bits.slot_signs(columns[bit], frame)));
+    label = label + label + hn::ShiftRight<31>(BitCast(kWords, slots.signs(slot + bit, frame)));
   }
   const Ints first_coordinate = BitCast(kInts, shape.dimensions == 2 ? label + label : label);
 
-  // The metrics leave out -|y|^2, which is the same for all labels and would only cost digits.
-  std::array<Floats, 1U << kMostSymbolBits> room;
+  MetricRoom room;
   const std::span<Floats> metrics = std::span(room).first(1U << shape.bits);
   for (std::uint32_t d = 0; d < shape.dimensions; ++d) {
-    const float* const coordinates = shape.points.data() + d;
-    const Floats sent = GatherIndex(kFloats, coordinates, first_coordinate);
-    const Floats received = fused(all(sigma), Load(kFloats, &samples[d][frame]), gain * sent);
-    const Floats linear = gain * received * all(1 / (sigma * sigma));
-    const Floats quadratic = gain * gain * all(-0.5F / (sigma * sigma));
-    for (std::size_t i = 0; i < metrics.size(); ++i) {
-      const Floats x = all(coordinates[i * shape.dimensions]);
-      metrics[i] = fused(fused(quadratic, x, linear), x, d == 0 ? Zero(kFloats) : metrics[i]);
-    }
+    const Floats sent = GatherIndex(kFloats, shape.points.data() + d, first_coordinate);
+    add_metrics(shape, d, sigma, gain, fused(all(sigma), Load(kFloats, &samples[d][frame]), gain * sent), metrics);
   }
   for (std::uint32_t bit = 0; bit < shape.bits; ++bit) {
-    add_slot(demap(metrics, 1U << (shape.bits - 1 - bit), link.demapper), columns[bit], frame, sums);
+    slots.add(slot + bit, frame, demap(metrics, 1U << (shape.bits - 1 - bit), link.demapper));
   }
 }
 
 /// AWGN and Rayleigh.
 void transmit_symbols(const LinkPlan& link, const ChannelPoint& point, const GroupStream& noise,
-                      const GroupStream& fading, const GroupBits bits, LlrRow* sums) {
+                      const GroupStream& fading, SymbolRange range, const GroupSlots slots) {
   const Constellation& shape = link.constellation;
-  const auto symbols = static_cast<std::uint32_t>(link.slot_columns.size() / shape.bits);
   std::array<LlrRow, kChunkRows> samples;
   std::array<WordRow, kChunkRows> gain_words;
   const float sigma = point.sigma;
   LlrRow gains;
   gains.fill(1);
-  for (std::uint32_t symbol = 0; symbol < symbols; ++symbol) {
+  for (std::uint32_t symbol = range.first; symbol < range.end; ++symbol) {
+    const bool is_first = symbol == range.first;
     const std::uint32_t sample = symbol * shape.dimensions;
-    if (sample % kChunkRows == 0) noise.normals(sample, samples);
-    if (link.channel == Channel::rayleigh && symbol % link.symbols_per_gain == 0) {
+    if (sample % kChunkRows == 0 || is_first) noise.normals(sample - sample % kChunkRows, samples);
+    if (link.channel == Channel::rayleigh && (symbol % link.symbols_per_gain == 0 || is_first)) {
       const std::uint32_t gain = symbol / link.symbols_per_gain;
-      if (gain % kChunkRows == 0) fading.words(gain, gain_words);
+      if (gain % kChunkRows == 0 || is_first) fading.words(gain - gain % kChunkRows, gain_words);
       for (std::uint32_t frame = 0; frame < kGroupFrames; frame += kFloatLanes) {
         Store(Sqrt(exponential_sample(Load(kWords, &gain_words[gain % kChunkRows][frame]))), kFloats, &gains[frame]);
       }
     }
     for (std::uint32_t frame = 0; frame < kGroupFrames; frame += kFloatLanes) {
-      transmit_symbol(link, sigma, &link.slot_columns[std::size_t{symbol} * shape.bits], bits,
-                      &samples[sample % kChunkRows], Load(kFloats, &gains[frame]), frame, sums);
+      transmit_symbol(link, sigma, std::size_t{symbol} * shape.bits, slots, &samples[sample % kChunkRows],
+                      Load(kFloats, &gains[frame]), frame);
     }
   }
 }
@@ -200,20 +192,22 @@ void draw_data(const LinkPlan& link, const ChannelPoint& point, std::uint64_t sl
   }
 }
 
-/// Sends the group from `first_frame` on. `codewords` is its slice. Unless the link is direct, `sums` is used.
-void transmit(const LinkPlan& link, const ChannelPoint& point, std::uint64_t first_frame,
-              const SlicedCodewords& codewords, std::vector<LlrRow>& sums, const LlrSink& sink) {
-  const GroupBits bits(codewords, first_frame);
-  const GroupStream noise(point, RandomStream::noise, first_frame);
-  if (link.direct) return transmit_direct(link, point, noise, bits, sink);
+void transmit(const LinkPlan& link, const ChannelPoint& point, const GroupWindow& window, std::vector<LlrRow>& sums,
+              const LlrSink& sink) {
+  const GroupStream noise(point, RandomStream::noise, window.frames);
+  if (window.is_direct) return transmit_direct(link, point, window, noise, sink);
 
-  sums.assign(link.column_kinds.size(), LlrRow{});
-  if (link.channel == Channel::bsc || link.channel == Channel::bec) {
-    transmit_bits(link, point, noise, bits, sums.data());
-  } else {
-    transmit_symbols(link, point, noise, GroupStream(point, RandomStream::fading, first_frame), bits, sums.data());
+  sums.assign(window.columns, LlrRow{});
+  const GroupSlots slots(link, window, sums.data());
+  for (const SymbolRange range : window.symbols) {
+    if (link.channel == Channel::bsc || link.channel == Channel::bec) {
+      transmit_bits(link, point, noise, range, slots);
+    } else {
+      transmit_symbols(link, point, noise, GroupStream(point, RandomStream::fading, window.frames), range, slots);
+    }
   }
-  fill_unsent(link.column_kinds, sums.data());
+  fill_columns(std::span(link.column_kinds).subspan(window.first_column, window.columns), ColumnKind::known,
+               sums.data());
   sink(0, sums);
 }
 
@@ -258,9 +252,6 @@ HWY_AFTER_NAMESPACE();
 namespace tercet::ldpc {
 namespace {
 
-using HWY_NAMESPACE::kSlicedFrames;
-using HWY_NAMESPACE::SlicedCodewords;
-
 class SimdLink final : public HostLink {
  public:
   SimdLink(const Code& code, const LinkPlan& plan) : code_(code), plan_(plan), n_(plan.column_kinds.size()) {}
@@ -269,7 +260,7 @@ class SimdLink final : public HostLink {
     point_ = point;
     frames_ = frames;
     slices_.clear();
-    transposed_group_ = UINT64_MAX;
+    transposed_.forget();
     if (!counted_.empty()) return;
     counted_.resize(plan_.data_columns.back() + 1);
     for (const std::uint32_t column : plan_.data_columns) counted_[column] = 1;
@@ -278,33 +269,20 @@ class SimdLink final : public HostLink {
   [[nodiscard]] bool makes_groups() const override { return true; }
 
   void side_by_side(FrameRange frames, const LlrSink& sink) override {
-    TERCET_SIMD_DISPATCH(transmit)(plan_, point_, frames.first, slice_of(frames.first)->codewords, sums_, sink);
+    const SymbolRange symbols{0, static_cast<std::uint32_t>(plan_.slot_columns.size() / plan_.constellation.bits)};
+    GroupWindow window{.codewords = slice_of(frames.first)->codewords.data(),
+                       .shift = static_cast<std::uint32_t>(frames.first % kSlicedFrames),
+                       .columns = static_cast<std::uint32_t>(n_),
+                       .is_direct = plan_.direct,
+                       .symbols = {&symbols, 1}};
+    std::iota(window.frames.begin(), window.frames.end(), frames.first);
+    transmit_group(plan_, point_, window, sums_, sink);
   }
 
-  std::span<const float> llrs(FrameRange frames) override {
-    const std::uint64_t group = frames.first - frames.first % kGroupFrames;
-    if (std::exchange(transposed_group_, group) != group) {
-      transposed_.resize(kGroupFrames * n_);
-      side_by_side({group, kGroupFrames}, [&](std::uint32_t first_column, std::span<const LlrRow> rows) {
-        for (std::size_t first = 0; first < rows.size(); first += kChunkRows) {
-          const std::size_t end = std::min<std::size_t>(first + kChunkRows, rows.size());
-          for (std::size_t frame = 0; frame < kGroupFrames; ++frame) {
-            float* const to = &transposed_[frame * n_ + first_column];
-            for (std::size_t i = first; i < end; ++i) to[i] = rows[i][frame];
-          }
-        }
-      });
-    }
-    return std::span(transposed_).subspan((frames.first - group) * n_, frames.count * n_);
-  }
+  std::span<const float> llrs(FrameRange frames) override { return transposed_.llrs(*this, frames, n_); }
 
   std::uint32_t count_bit_errors(std::uint64_t frame, const Decisions& decisions) override {
-    const std::uint64_t* const sent = slice_of(frame)->codewords.data();
-    const auto bit = static_cast<int>(frame % kSlicedFrames);
-    if (decisions.masks.empty())
-      return TERCET_SIMD_DISPATCH(count_wrong_bytes)(counted_, decisions.bytes.data(), sent, bit);
-    return TERCET_SIMD_DISPATCH(count_wrong)(counted_, decisions.masks.data(), static_cast<int>(decisions.lane), sent,
-                                             bit);
+    return count_wrong_columns(counted_, 0, decisions, slice_of(frame)->codewords.data(), frame % kSlicedFrames);
   }
 
   void release(std::uint64_t frame) override {
@@ -335,7 +313,7 @@ class SimdLink final : public HostLink {
     if (plan_.zero_word) return SlicedCodewords(n_);
     const EncodingPlan& encoder = encoding_plan(code_);
     SlicedCodewords codewords(encoder.word_count);
-    TERCET_SIMD_DISPATCH(draw_data)(plan_, point_, slice, codewords);
+    draw_slice(plan_, point_, slice, codewords);
     run_plan(encoder, std::span(codewords));
     return codewords;
   }
@@ -348,11 +326,46 @@ class SimdLink final : public HostLink {
   FrameRange frames_;
   std::vector<Slice> slices_;
   std::vector<LlrRow> sums_;
-  std::vector<float> transposed_;  ///< One group, a frame after another.
-  std::uint64_t transposed_group_ = UINT64_MAX;
+  TransposedGroup transposed_;
 };
 
 }  // namespace
+
+void draw_slice(const LinkPlan& link, const ChannelPoint& point, std::uint64_t slice, SlicedCodewords& codewords) {
+  TERCET_SIMD_DISPATCH(draw_data)(link, point, slice, codewords);
+}
+
+void transmit_group(const LinkPlan& link, const ChannelPoint& point, const GroupWindow& window,
+                    std::vector<LlrRow>& sums, const LlrSink& sink) {
+  TERCET_SIMD_DISPATCH(transmit)(link, point, window, sums, sink);
+}
+
+std::uint32_t count_wrong_columns(std::span<const std::uint64_t> counted, std::uint32_t first,
+                                  const Decisions& decisions, const std::uint64_t* codewords, std::uint32_t bit) {
+  if (decisions.masks.empty()) {
+    return TERCET_SIMD_DISPATCH(count_wrong_bytes)(counted, &decisions.bytes[first], codewords + first,
+                                                   static_cast<int>(bit));
+  }
+  return TERCET_SIMD_DISPATCH(count_wrong)(counted, &decisions.masks[first], static_cast<int>(decisions.lane),
+                                           codewords + first, static_cast<int>(bit));
+}
+
+std::span<const float> TransposedGroup::llrs(FrameSource& source, FrameRange frames, std::size_t n) {
+  const std::uint64_t group = frames.first - frames.first % kGroupFrames;
+  if (std::exchange(group_, group) != group) {
+    values_.resize(kGroupFrames * n);
+    source.side_by_side({group, kGroupFrames}, [&](std::uint32_t first_column, std::span<const LlrRow> rows) {
+      for (std::size_t first = 0; first < rows.size(); first += kChunkRows) {
+        const std::size_t end = std::min<std::size_t>(first + kChunkRows, rows.size());
+        for (std::size_t frame = 0; frame < kGroupFrames; ++frame) {
+          float* const to = &values_[frame * n + first_column];
+          for (std::size_t i = first; i < end; ++i) to[i] = rows[i][frame];
+        }
+      }
+    });
+  }
+  return std::span(values_).subspan((frames.first - group) * n, frames.count * n);
+}
 
 std::unique_ptr<HostLink> make_simd_link(const Code& code, const LinkPlan& plan) {
   return std::make_unique<SimdLink>(code, plan);

@@ -73,16 +73,20 @@ HWY_INLINE Floats exponential_sample(Words words) {
 /// One stream of the frames of a group.
 class GroupStream {
  public:
-  /// Needs: first_frame a multiple of kGroupFrames, so that the frames share their high half.
-  GroupStream(const ChannelPoint& point, RandomStream stream, std::uint64_t first_frame)
-      : philox_(point.key), stream_(stream), first_frame_(first_frame) {}
+  GroupStream(const ChannelPoint& point, RandomStream stream, const std::array<std::uint64_t, kGroupFrames>& frames)
+      : philox_(point.key), stream_(stream) {
+    for (std::size_t lane = 0; lane < kGroupFrames; ++lane) {
+      low_[lane] = static_cast<std::uint32_t>(frames[lane]);
+      high_[lane] = static_cast<std::uint32_t>(frames[lane] >> 32U);
+    }
+  }
 
   /// Needs: `first` and rows.size() multiples of 4.
   void words(std::uint32_t first, std::span<WordRow> rows) const {
     const Words stream = Set(kWords, static_cast<std::uint32_t>(stream_));
-    const Words high = Set(kWords, static_cast<std::uint32_t>(first_frame_ >> 32U));
     for (std::uint32_t frame = 0; frame < kGroupFrames; frame += kFloatLanes) {
-      const Words low = Iota(kWords, static_cast<std::uint32_t>(first_frame_) + frame);
+      const Words low = Load(kWords, &low_[frame]);
+      const Words high = Load(kWords, &high_[frame]);
       for (std::size_t row = 0; row < rows.size(); row += 4) {
         const Philox::Block block =
             philox_({Set(kWords, static_cast<std::uint32_t>(first + row) / 4), stream, low, high});
@@ -123,8 +127,9 @@ class GroupStream {
 
  private:
   Philox philox_;
+  WordRow low_;  ///< The halves of each lane's frame.
+  WordRow high_;
   RandomStream stream_;
-  std::uint64_t first_frame_;
 };
 
 }  // namespace tercet::ldpc::HWY_NAMESPACE

@@ -28,8 +28,14 @@ Chain chain_argument(const LinkOnDevice& tables, FrameRange frames) {
           .words = tables.words};
 }
 
-std::uint64_t bundles_of(FrameRange frames) {
-  return ceil_div(frames.first % kFramesPerDataWord + frames.count, kFramesPerDataWord);
+/// The kernel draws chain.data_columns words for each group, and then runs so many levels of the encoder.
+void launch_encode(Gpu& gpu, Stream& stream, const LinkOnDevice& tables, const Chain& chain,
+                   const ChannelSettings& link, u32 groups, u32 levels, const Buffer& words) {
+  const Kernel& encode = chain_kernel(gpu, "encode");
+  const u32 steps = levels != 0 ? tables.mean_level_steps : chain.data_columns / 4;
+  const u32 threads = gpu.device().is_gpu ? std::max(std::bit_ceil(steps), kWarp) : 16;
+  stream.launch(encode, {.groups = groups, .group_size = std::min(threads, encode.max_group_size())},
+                {chain, link, tables.data_columns, levels, tables.level_starts, tables.steps, tables.sources, words});
 }
 
 std::span<const std::uint32_t> sources_of(const EncodingPlan& plan, std::size_t step) {
@@ -84,12 +90,12 @@ struct InterleavedPlan {
 
 }  // namespace
 
-LinkOnDevice::LinkOnDevice(const Code& code, const LinkPlan& link, Gpu& gpu)
+LinkOnDevice::LinkOnDevice(const Code& code, const LinkPlan& link, Gpu& gpu, std::optional<std::uint32_t> block_columns)
     : code(code), plan(link), data_columns(gpu.upload(link.data_columns)) {
   const auto columns = static_cast<std::uint32_t>(link.column_kinds.size());
   if (!link.zero_word) {
     const EncodingPlan& whole = encoding_plan(code);
-    const InterleavedPlan encoder(whole, steps_for_columns(whole, columns));
+    const InterleavedPlan encoder(whole, steps_for_columns(whole, block_columns.value_or(columns)));
     words = whole.word_count;
     levels = static_cast<std::uint32_t>(encoder.level_starts.size() - 1);
     mean_level_steps = ceil_div(encoder.steps.size(), std::max(levels, 1U));
@@ -103,7 +109,7 @@ LinkOnDevice::LinkOnDevice(const Code& code, const LinkPlan& link, Gpu& gpu)
   std::vector<std::uint8_t> is_data(kinds.size());
   for (const std::uint32_t column : link.data_columns) is_data[column] = 1;
   counted = gpu.upload(is_data);
-  if (!link.direct) {
+  if (!link.direct || block_columns) {
     points = gpu.upload(link.constellation.points);
     slot_columns = gpu.upload(link.slot_columns);
     column_slot_starts = gpu.upload(link.column_slot_starts);
@@ -119,14 +125,7 @@ void DeviceLink::transmit(Stream& stream, const ChannelPoint& point, FrameRange 
   const Buffer& words = words_.reserve(gpu_, word_bytes);
   if (tables_.words == 0 || chain.data_columns < tables_.code.k()) stream.zero(words, 0, word_bytes);
 
-  if (tables_.words != 0) {
-    const Kernel& encode = chain_kernel(gpu_, "encode");
-    const std::uint32_t threads = gpu_.device().is_gpu ? std::max(std::bit_ceil(tables_.mean_level_steps), kWarp) : 16;
-    stream.launch(encode,
-                  {.groups = static_cast<u32>(bundles), .group_size = std::min(threads, encode.max_group_size())},
-                  {chain, link, tables_.data_columns, tables_.levels, tables_.level_starts, tables_.steps,
-                   tables_.sources, words});
-  }
+  if (tables_.words != 0) launch_encode(gpu_, stream, tables_, chain, link, bundles_of(frames), tables_.levels, words);
 
   if (tables_.plan.direct) {
     launch_threads(gpu_, stream, chain_kernel(gpu_, "send_directly"),
@@ -139,19 +138,34 @@ void DeviceLink::transmit(Stream& stream, const ChannelPoint& point, FrameRange 
   }
 }
 
+void DeviceLink::draw_data(Stream& stream, const ChannelPoint& point, FrameRange frames, std::uint32_t stride,
+                           const Buffer& words) {
+  Chain chain = chain_argument(tables_, frames);
+  chain.words = stride;
+  launch_encode(gpu_, stream, tables_, chain, channel_settings(tables_.plan, point), bundles_of(frames), 0, words);
+}
+
+void DeviceLink::run_encoder(Stream& stream, std::uint32_t count, std::uint32_t stride, const Buffer& words) {
+  launch_encode(gpu_, stream, tables_, {.words = stride}, {}, count, tables_.levels, words);
+}
+
 Tally DeviceLink::count(Stream& stream, FrameRange frames, const DeviceDecisions& decisions) {
-  const Chain chain = chain_argument(tables_, frames);
   const u32 fours = decisions.stride / 4;
-  std::vector<u32> sums(decisions.most_iterations + 2);
   const Buffer& bit_errors = bit_errors_.reserve(gpu_, sizeof(u32) * frames.count);
-  const Buffer& totals = totals_.reserve(gpu_, sizeof(u32) * sums.size());
-  const Buffer& failures = failures_.reserve(gpu_, sizeof(Failure) * frames.count);
   stream.zero(bit_errors, 0, sizeof(u32) * frames.count);
+  launch_threads(gpu_, stream, chain_kernel(gpu_, "count_errors"), u64{bundles_of(frames)} * fours,
+                 {chain_argument(tables_, frames), fours, tables_.counted, words_.get(), decisions.bits, bit_errors});
+  return tally(stream, frames.count, decisions, bit_errors);
+}
+
+Tally DeviceLink::tally(Stream& stream, std::uint32_t frames, const DeviceDecisions& decisions,
+                        const Buffer& bit_errors) {
+  std::vector<u32> sums(decisions.most_iterations + 2);
+  const Buffer& totals = totals_.reserve(gpu_, sizeof(u32) * sums.size());
+  const Buffer& failures = failures_.reserve(gpu_, sizeof(Failure) * frames);
   stream.zero(totals, 0, totals.bytes);
-  launch_threads(gpu_, stream, chain_kernel(gpu_, "count_errors"), bundles_of(frames) * fours,
-                 {chain, fours, tables_.counted, words_.get(), decisions.bits, bit_errors});
-  launch_threads(gpu_, stream, chain_kernel(gpu_, "tally"), std::min(frames.count, kTallyThreads),
-                 {frames.count, decisions.iterations, decisions.converged, bit_errors, totals, failures});
+  launch_threads(gpu_, stream, chain_kernel(gpu_, "tally"), std::min(frames, kTallyThreads),
+                 {frames, decisions.iterations, decisions.converged, bit_errors, totals, failures});
   stream.download(sums.data(), totals, 0, sizeof(u32) * sums.size());
   stream.wait();
 

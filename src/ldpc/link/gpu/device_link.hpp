@@ -9,7 +9,8 @@ namespace tercet::ldpc::gpu {
 
 /// The tables of encoder and link, which a device's streams share.
 struct LinkOnDevice {
-  LinkOnDevice(const Code& code, const LinkPlan& link, Gpu& gpu);
+  /// `block_columns` is for a FramePlan's channel: how many columns of each block to encode.
+  LinkOnDevice(const Code& code, const LinkPlan& link, Gpu& gpu, std::optional<std::uint32_t> block_columns = {});
 
   const Code& code;
   const LinkPlan& plan;
@@ -23,7 +24,7 @@ struct LinkOnDevice {
   Buffer data_columns;
   Buffer counted;  ///< A byte for each column: whether it is one of those.
   Buffer column_kinds;
-  Buffer points;  ///< This and the rest only for a link that is not direct.
+  Buffer points;  ///< This and the rest only for a link that is not direct, or is a FramePlan's.
   Buffer slot_columns;
   Buffer column_slot_starts;
   Buffer column_slots;
@@ -38,6 +39,11 @@ struct DeviceDecisions {
   Buffer converged;
 };
 
+/// The sets of 32 frames, from each multiple of that, which hold these.
+inline std::uint32_t bundles_of(FrameRange frames) {
+  return ceil_div(frames.first % kFramesPerDataWord + frames.count, kFramesPerDataWord);
+}
+
 /// One stream's link.
 class DeviceLink {
  public:
@@ -48,6 +54,15 @@ class DeviceLink {
 
   /// Compares the decisions with what the last transmit() sent.
   Tally count(Stream& stream, FrameRange frames, const DeviceDecisions& decisions);
+
+  // Some of their steps, for a link that has outer codes between them. `stride` words lie between two bundles, or
+  // between two of the `count` sets of 32 codewords.
+  void draw_data(Stream& stream, const ChannelPoint& point, FrameRange frames, std::uint32_t stride,
+                 const Buffer& words);
+  void run_encoder(Stream& stream, std::uint32_t count, std::uint32_t stride, const Buffer& words);
+  /// From 32 bits of errors for each frame. The failures also stay on the device, in the same order.
+  Tally tally(Stream& stream, std::uint32_t frames, const DeviceDecisions& decisions, const Buffer& bit_errors);
+  [[nodiscard]] const Buffer& failures() const { return failures_.get(); }
 
  private:
   const LinkOnDevice& tables_;

@@ -2,7 +2,7 @@
 #ifndef TERCET_LDPC_CHANNEL_H
 #define TERCET_LDPC_CHANNEL_H
 
-// The values of RandomStream, Channel and kIdleSlot.
+// The values of RandomStream, Channel, ColumnKind and kIdleSlot.
 #define STREAM_DATA 0U
 #define STREAM_NOISE 1U
 #define STREAM_FADING 2U
@@ -10,6 +10,8 @@
 #define CHANNEL_RAYLEIGH 1U
 #define CHANNEL_BSC 2U
 #define CHANNEL_BEC 3U
+#define COLUMN_SENT 0U
+#define COLUMN_KNOWN 2U
 #define IDLE_SLOT 0xFFFFFFFFU
 
 // A ChannelPoint and the numbers of a LinkPlan: one kernel argument.
@@ -34,6 +36,7 @@ typedef struct {
   GLOBAL const u32* slot_columns;
   GLOBAL const u32* column_slot_starts;
   GLOBAL const u32* column_slots;
+  GLOBAL const u8* slot_flips;  // Or null.
 } LinkTables;
 
 typedef struct {
@@ -120,7 +123,7 @@ DEVICE_FN float demap_bit(ChannelSettings link, LinkTables tables, ReceivedSymbo
   const float max_log = weight * (nearest_one - nearest_zero);
   if (link.max_log != 0) return max_log;
 
-  // Each sum is taken relative to its own largest term, so it lies in [1, 16] at any SNR.
+  // Each sum is taken relative to its own largest term, so it lies in [1, 128] at any SNR.
   float zeros = 0;
   float ones = 0;
   for (u32 label = 0; label < labels; ++label) {
@@ -133,6 +136,7 @@ DEVICE_FN float demap_bit(ChannelSettings link, LinkTables tables, ReceivedSymbo
   return max_log + 0.693147181F * (fast_log2(zeros) - fast_log2(ones));
 }
 
+// Of the bit that the slot sends, which for a flipped one is its column's complement.
 DEVICE_FN float slot_llr(ChannelSettings link, LinkTables tables, GLOBAL const u32* codeword, u64 frame, u32 slot) {
   const u32 index = slot / link.symbol_bits;
   const u32 first_slot = index * link.symbol_bits;
@@ -140,6 +144,7 @@ DEVICE_FN float slot_llr(ChannelSettings link, LinkTables tables, GLOBAL const u
   for (u32 bit = 0; bit < link.symbol_bits; ++bit) {
     const u32 column = tables.slot_columns[first_slot + bit];
     label = 2 * label + (column == IDLE_SLOT ? 0 : (codeword[column] >> ((u32)frame & 31)) & 1);
+    if (tables.slot_flips != 0) label ^= tables.slot_flips[first_slot + bit];
   }
 
   if (link.channel == CHANNEL_BSC || link.channel == CHANNEL_BEC) {
@@ -166,14 +171,34 @@ DEVICE_FN float slot_llr(ChannelSettings link, LinkTables tables, GLOBAL const u
   return demap_bit(link, tables, symbol, 1U << (link.symbol_bits - 1 - (slot - first_slot)));
 }
 
-// The LLR of a column that is not a known one, on any link. Bit frame % 32 of codeword[c] is the frame's column c.
+// The LLR of a column that is not a known one, from the first so many slots of any link. Bit frame % 32 of codeword[c]
+// is the frame's column c.
 // Each slot makes its whole symbol anew, so that columns are independent and need no scratch memory.
-DEVICE_FN float column_llr(ChannelSettings link, LinkTables tables, GLOBAL const u32* codeword, u64 frame, u32 column) {
+DEVICE_FN float column_llr(ChannelSettings link, LinkTables tables, GLOBAL const u32* codeword, u64 frame, u32 column,
+                           u32 slots) {
   float sum = 0;
   for (u32 entry = tables.column_slot_starts[column]; entry < tables.column_slot_starts[column + 1]; ++entry) {
-    sum += slot_llr(link, tables, codeword, frame, tables.column_slots[entry]);
+    const u32 slot = tables.column_slots[entry];
+    if (slot >= slots) break;
+    const float llr = slot_llr(link, tables, codeword, frame, slot);
+    sum += tables.slot_flips != 0 && tables.slot_flips[slot] != 0 ? -llr : llr;
   }
   return sum;
 }
+
+#if !TERCET_HOST
+// Columns `first` to `first` + 3 of a frame of `columns`, as far as it has them. Needs: `first` a multiple of 4.
+DEVICE_FN void store_four_llrs(GLOBAL float* frame, u32 columns, u32 first, const float* values) {
+  if (columns % 4 == 0) {
+    const float4 four = {values[0], values[1], values[2], values[3]};
+    *(GLOBAL float4*)(frame + first) = four;
+  } else {
+    UNROLL
+    for (u32 i = 0; i < 4; ++i) {
+      if (first + i < columns) frame[first + i] = values[i];
+    }
+  }
+}
+#endif
 
 #endif  // TERCET_LDPC_CHANNEL_H

@@ -5,9 +5,6 @@
 #include "ldpc/link/gpu/kernels/chain_arguments.h"
 #include "ldpc/link/kernels/channel.h"
 
-// As in the enumeration ColumnKind.
-enum { kColumnSent, kColumnUnsent, kColumnKnown };
-
 DEVICE_FN u64 first_frame(Chain chain) { return (u64)chain.first_high << 32 | chain.first_low; }
 DEVICE_FN u32 bundle_count(Chain chain) { return (chain.first_low % 32 + chain.frames + 31) / 32; }
 
@@ -54,9 +51,9 @@ send_directly(Chain chain, ChannelSettings link, GLOBAL const u8* RESTRICT kinds
   for (u32 i = 0; i < 4; ++i) {
     const u32 column = 4 * block + i;
     const u32 kind = kinds[column];
-    sent[i] = kind == kColumnSent && chain.words != 0 ? words[(u64)bundle * chain.words + column] : 0;
-    signal[i] = kind == kColumnSent ? link.llr_of_signal : float_from_bits(kind == kColumnKnown ? 0x7F800000u : 0);
-    noise[i] = kind == kColumnSent ? link.llr_of_noise : 0.0f;
+    sent[i] = kind == COLUMN_SENT && chain.words != 0 ? words[(u64)bundle * chain.words + column] : 0;
+    signal[i] = kind == COLUMN_SENT ? link.llr_of_signal : float_from_bits(kind == COLUMN_KNOWN ? 0x7F800000u : 0);
+    noise[i] = kind == COLUMN_SENT ? link.llr_of_noise : 0.0f;
   }
 
   const u32 skipped = chain.first_low % 32;
@@ -72,16 +69,7 @@ send_directly(Chain chain, ChannelSettings link, GLOBAL const u8* RESTRICT kinds
       const u32 sign = sent[i] << (31 - (u32)frame % 32) & 0x80000000u;
       values[i] = fma(noise[i], values[i], float_from_bits(float_bits(signal[i]) ^ sign));
     }
-    GLOBAL float* out = llrs + (u64)index * chain.columns + 4 * block;
-    if (chain.columns % 4 == 0) {
-      const float4 four = {values[0], values[1], values[2], values[3]};
-      *(GLOBAL float4*)out = four;
-    } else {
-      UNROLL
-      for (u32 i = 0; i < 4; ++i) {
-        if (4 * block + i < chain.columns) out[i] = values[i];
-      }
-    }
+    store_four_llrs(llrs + (u64)index * chain.columns, chain.columns, 4 * block, values);
   }
 }
 
@@ -93,11 +81,11 @@ send(Chain chain, ChannelSettings link, GLOBAL const u8* RESTRICT kinds, GLOBAL 
   const u32 index = global_id() / chain.columns;
   const u32 column = global_id() % chain.columns;
   if (index >= chain.frames) return;
-  const LinkTables tables = {points, slot_columns, column_slot_starts, column_slots};
+  const LinkTables tables = {points, slot_columns, column_slot_starts, column_slots, 0};
   GLOBAL const u32* codeword = words + (u64)((chain.first_low % 32 + index) / 32) * chain.words;
-  llrs[global_id()] = kinds[column] == kColumnKnown
+  llrs[global_id()] = kinds[column] == COLUMN_KNOWN
                           ? float_from_bits(0x7F800000u)
-                          : column_llr(link, tables, codeword, first_frame(chain) + index, column);
+                          : column_llr(link, tables, codeword, first_frame(chain) + index, column, IDLE_SLOT);
 }
 
 // A thread to 4 columns of a bundle. Adds to each frame's bit errors. A frame has `fours` words of `decisions`, with a
