@@ -231,7 +231,8 @@ def compare_family_end(options: argparse.Namespace, code: str) -> tuple[str, boo
     ]
     fixed, floating = ([point["frame_errors"] for point in sweep] for sweep in sweeps)
     allowed = floating[:3] + floating[4:]  # 0.1 dB lower in the waterfall, and at the same point after it
-    holds = all(errors <= most + 3 * math.sqrt(most + 1) for errors, most in zip(fixed[1:], allowed, strict=True))
+    frames = sweeps[0][0]["frames"]
+    holds = all(count_z(errors, frames, most, frames) <= 3 for errors, most in zip(fixed[1:], allowed, strict=True))
     cells = " | ".join(f"{a} / {b}" for a, b in zip(fixed, floating, strict=True))
     return f"| `{code}` | {start:.2f} | {sweeps[0][0]['llr_scale']:g} | {cells} |{'' if holds else ' FAILS'}", holds
 

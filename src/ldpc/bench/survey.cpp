@@ -76,7 +76,7 @@ void build_kernels(const Code& code, const SimulationOptions& simulation, const 
 
 /// The all-zero word at an Es/N0 of 3 dB, for 61 frames and then over again. Without early stop any values take as
 /// long.
-std::vector<float> survey_llrs(std::size_t length, std::size_t frames) {
+std::vector<float> timing_llrs(std::size_t length, std::size_t frames) {
   std::minstd_rand random(1);
   std::normal_distribution<float> noisy(8, 4);
   std::vector<float> llrs(length * frames);
@@ -152,7 +152,7 @@ void measure_batches(const SurveyOptions& options, const Device& device, const E
                   if (std::size_t{std::ranges::max(batches)} * code.n() > kMostValues)
                     throw UsageError("a batch may have 2^30 LLRs at most");
                   build_kernels(code, {.decoder = decoder_options, .points = {5}}, device);
-                  const std::vector<float> llrs = survey_llrs(code.n(), std::ranges::max(batches));
+                  const std::vector<float> llrs = timing_llrs(code.n(), std::ranges::max(batches));
                   std::vector<std::uint8_t> bits(llrs.size());
                   for (const std::size_t frames : batches) {
                     std::string remark;

@@ -30,7 +30,7 @@ std::optional<std::string> device_that_made(const Results& saved, const Executio
       check_gpu(DeviceChoice(kind).named_devices().front());
       return kind;
     } catch (const DeviceError& error) {
-      const std::string other = kind_of(select_devices({}).front());
+      std::string other = kind_of(select_devices({}).front());
       execution.say(Severity::warning, fmt::format("the stored counts were made under {}, and {} rounds a little "
                                                    "differently, but has to stand in: {}",
                                                    kind, other, error.what()));

@@ -81,7 +81,7 @@ std::optional<DeviceOffer> offer_dvb(const DecoderJob& job, const Hardware& hard
   Plan plan;
   plan.halves = job.options.precision != Precision::f32;
   const std::uint32_t cell_bytes = plan.halves ? 2 : 4;
-  const std::vector<std::uint32_t> tables = dvb_tables(graph, *phases, span, cell_bytes);
+  std::vector<std::uint32_t> tables = dvb_tables(graph, *phases, span, cell_bytes);
   const std::size_t fixed_bytes = 4 * (kVoteWords + tables.size()) + std::size_t{cell_bytes} * graph.n();
   if (span > kMaxSpecialisedDegree || fixed_bytes > hardware.shared_bytes) return std::nullopt;
 
