@@ -64,8 +64,11 @@ class RowColourer {
     for (Candidates* column : row_heavy_) {
       if (column->taken.size() > std::max<std::size_t>(search->taken.size(), layers / 16)) search = column;
     }
-    auto& [taken, by_size, layers_seen] = *search;
-    for (; layers_seen < layers; ++layers_seen) by_size.emplace(members_[layers_seen].size(), layers_seen);
+    const auto& taken = search->taken;
+    auto& by_size = search->by_size;
+    for (std::uint32_t layer = search->layers_seen; layer < layers; ++layer)
+      by_size.emplace(members_[layer].size(), layer);
+    search->layers_seen = layers;
     for (auto entry = by_size.begin(); entry != by_size.end();) {
       const std::uint32_t layer = entry->second;
       const auto has_layer = [&](const Candidates* column) { return column->taken.contains(layer); };

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "ldpc/code/scanner.hpp"
 #include "ldpc/sim/result_output.hpp"
 #include "ldpc/sim/results.hpp"
 #include "runtime/files.hpp"
@@ -66,14 +67,14 @@ class CurveReader {
     throw InputError(fmt::format("{}:{}: {}", name_, std::max<std::size_t>(line_number_, 1), cause));
   }
 
-  // Passes over comments and rows with nothing in them. The first other row decides the separator.
+  // Passes over comments and rows with nothing in them. The headings decide the separator.
   bool next_row() {
     while (!rest_.empty()) {
       ++line_number_;
       const std::string_view line = rest_.substr(0, rest_.find_first_of("\r\n"));
       const std::size_t first = line.find_first_not_of(" \t,;");
       const bool is_comment = first != std::string_view::npos && (line[first] == '#' || line[first] == '%') &&
-                              trim(line).front() == line[first];
+                              trim(line).front() == line[first] && !is_spreadsheet_error(line.substr(first));
       if (first != std::string_view::npos && !is_comment) {
         if (separator_ == 0) separator_ = separator_of(line);
         split_row();
@@ -117,22 +118,36 @@ class CurveReader {
     skip_line_end();
   }
 
+  // "FER against Eb/N0" has the words of headings, but the real ones follow.
+  [[nodiscard]] bool is_above_words() const {
+    CurveReader ahead = *this;
+    ahead.separator_ = 0;
+    return ahead.next_row() &&
+           std::ranges::any_of(ahead.cells_, [](auto cell) { return !column_meaning(cell).empty(); }) &&
+           std::ranges::none_of(ahead.cells_, [](auto cell) { return parse_number<double>(cell).has_value(); });
+  }
+
+  // A title may stand above them.
   void read_headings() {
-    if (!next_row()) fail("the file is empty");
-    width_ = cells_.size();
-    for (std::size_t column = 0; column < width_; ++column) {
-      const std::string_view meaning = column_meaning(cells_[column]);
-      if (!meaning.empty() && !columns_.emplace(meaning, column).second) {
-        fail(fmt::format("two columns give {}; put each curve in a file of its own", meaning));
+    constexpr int kMostTitleRows = 20;
+    for (int row = 0; row <= kMostTitleRows && next_row(); ++row, separator_ = 0) {
+      width_ = cells_.size();
+      columns_.clear();
+      std::string_view repeated;
+      for (std::size_t column = 0; column < width_; ++column) {
+        const std::string_view meaning = column_meaning(cells_[column]);
+        if (!meaning.empty() && !columns_.emplace(meaning, column).second) repeated = meaning;
       }
+      const auto has = [&](std::string_view meaning) { return columns_.contains(meaning); };
+      if (!has("ebn0_db") && !has("esn0_db") && !has("probability")) continue;
+      if (!has("fer") && !has("ber") && !(has("frames") && has("frame_errors"))) continue;
+      if (!repeated.empty()) fail(fmt::format("two columns give {}; put each curve in a file of its own", repeated));
+      if (!is_above_words()) return;
     }
-    const auto has = [&](std::string_view meaning) { return columns_.contains(meaning); };
-    if (!(has("ebn0_db") || has("esn0_db") || has("probability")) ||
-        !(has("fer") || has("ber") || (has("frames") && has("frame_errors")))) {
-      fail(
-          "this is no result file, and a table's first line must name its columns: ebn0_db, esn0_db or probability; "
-          "and fer, ber, or frames and frame_errors");
-    }
+    line_number_ = 1;
+    fail(
+        "this is no result file, and a table's first line must name its columns: ebn0_db, esn0_db or probability; "
+        "and fer, ber, or frames and frame_errors");
   }
 
   // Nothing for a cell that is empty or marked as missing.
@@ -141,6 +156,7 @@ class CurveReader {
     if (column == columns_.end() || column->second >= cells_.size()) return std::nullopt;
     std::string text = to_lower(trim(cells_[column->second]));
     if (text.empty() || text == "-" || text == "nan" || text == "na" || text == "#n/a") return std::nullopt;
+    if (text.starts_with("\xE2\x88\x92")) text.replace(0, 3, "-");  // the minus sign of a typeset paper
     // A comma in a count may part its thousands.
     if (most <= 1000) std::ranges::replace(text, ',', '.');
     const auto value = parse_number<double>(text);

@@ -44,8 +44,9 @@ Results run_to_plot(Rule rule) {
 
 TEST(Curves, ATableAsUsersSaveIt) {
   for (const char* text :
-       {"ebn0_db,fer\n1.5,0.25\n2,1e-3\n", "\xEF\xBB\xBF\"Eb/N0 (dB)\";BLER\r\n1,5;0,25\r\n;\r\n2;1E-03",
-        "# a paper\n EbN0  FER\n1.5 0.25\n\n2\t0.001\n", "note,fer,ebn0,ber\n\"a,\nb\",.25,1.5,\n,.001,2,NaN\n",
+       {"ebn0_db,fer\n1.5,0.25\n2,1e-3\n", "sep=;\nFER against Eb/N0\nebn0;fer\n1.5;0.25\n2;1e-3\n",
+        "\xEF\xBB\xBF\"Eb/N0 (dB)\";BLER\r\n1,5;0,25\r\n;\r\n2;1E-03", "# a paper\n EbN0  FER\n1.5 0.25\n\n2\t0.001\n",
+        "note,fer,ebn0,ber\n\"a,\nb\",.25,1.5,\n,.001,2,NaN\n",
         "ebn0_db\tframes\tframe_errors\n1.5\t400\t100\n2\t1e5\t100\n"}) {
     const Curve curve = Curve::from_csv(text, "c");
     ASSERT_EQ(curve.points.size(), 2U) << text;
@@ -58,6 +59,7 @@ TEST(Curves, ATableAsUsersSaveIt) {
                                                         {"snr,fer\n1,0.1\n", "ebn0_db, esn0_db"},
                                                         {"ebn0,fer\n1,5,0,1\n", "c:2: this line has 4 cells"},
                                                         {"ebn0,fer\n1,0.1\n2,-3\n", "c:3: fer must be"},
+                                                        {"ebn0,fer\n1,0.1\n#REF!,0.2\n", "c:3:"},
                                                         {"ebn0,fer,bler\n", "two columns"},
                                                         {"ebn0,fer\n", "no points"}}) {
     EXPECT_THAT([&] { Curve::from_csv(refusal.first, "c"); },
