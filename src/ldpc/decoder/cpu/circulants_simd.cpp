@@ -263,7 +263,7 @@ class CirculantDecoder final : public HostDecoder {
         plan_(std::move(plan)),
         state_(job, *plan_),
         n_(job.graph.n()),
-        pitch_(((n_ / kChunkRows + 2) | 1U) * kChunkRows),
+        pitch_(frame_pitch(n_)),
         frames_(pitch_),
         decisions_(pitch_) {}
 
@@ -274,7 +274,7 @@ class CirculantDecoder final : public HostDecoder {
     for (std::uint64_t frame = batch.frames.first; frame < end; ++frame) {
       const std::size_t place = in_groups ? frame % kGroupFrames : 0;
       if (!in_groups) {
-        quantise(range, batch.source->llrs({frame, 1}), frames_.data());
+        quantise_llrs<Format>(range, batch.source->llrs({frame, 1}), frames_.data());
       } else if (place == 0 || frame == batch.frames.first) {
         const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(kGroupFrames, end - frame + place));
         take_group(range, *batch.source, {frame - place, count});
@@ -292,24 +292,14 @@ class CirculantDecoder final : public HostDecoder {
   }
 
  private:
-  /// Writes up to a vector too many.
-  static void quantise(const InputRange range, std::span<const float> llrs, Lane* to) {
-    std::size_t i = 0;
-    for (; i + kFloatLanes <= llrs.size(); i += kFloatLanes)
-      Format::store_input(range.fit(LoadU(kFloats, &llrs[i])), to + i);
-    if (i == llrs.size()) return;
-    std::array<float, kFloatLanes> rest{};
-    std::ranges::copy(llrs.subspan(i), rest.begin());
-    Format::store_input(range.fit(LoadU(kFloats, rest.data())), to + i);
-  }
-
   void take_group(const InputRange& range, FrameSource& source, FrameRange frames) {
     frames_.resize(kGroupFrames * pitch_);
     source.side_by_side(frames, [&](std::uint32_t first_column, std::span<const LlrRow> rows) HWY_ATTR {
       HWY_ALIGN std::array<Lane, kChunkRows * kGroupFrames> chunk;
       for (std::size_t first = 0; first < rows.size(); first += kChunkRows) {
         const std::size_t count = std::min<std::size_t>(kChunkRows, rows.size() - first);
-        quantise(range, {reinterpret_cast<const float*>(&rows[first]), count * kGroupFrames}, chunk.data());
+        quantise_llrs<Format>(range, {reinterpret_cast<const float*>(&rows[first]), count * kGroupFrames},
+                              chunk.data());
         transpose(chunk.data(), kGroupFrames, &frames_[first_column + first], pitch_, count, kGroupFrames);
       }
     });
@@ -347,7 +337,7 @@ class CirculantDecoder final : public HostDecoder {
   std::shared_ptr<const CirculantPlan> plan_;
   CirculantState<Format> state_;
   std::size_t n_;
-  std::size_t pitch_;  ///< From one of frames_ to the next: an odd number of chunks, which spreads them over the cache.
+  std::size_t pitch_;  ///< From one of frames_ to the next.
   AlignedVector<Lane> frames_;
   AlignedVector<std::uint8_t> decisions_;
   std::vector<float> llrs_;

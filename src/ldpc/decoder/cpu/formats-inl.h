@@ -10,6 +10,7 @@
 #endif
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <span>
 
@@ -250,6 +251,22 @@ class ByteFormat {
   Magnitudes limit_, offset_;
   Pairs even_factor_, odd_factor_;
 };
+
+/// Brings LLRs into a format. Needs: `to` is aligned, and has room for a vector more.
+template <class Format>
+void quantise_llrs(const InputRange& shared_range, std::span<const float> llrs, typename Format::Lane* to) {
+  const InputRange range = shared_range;  // which a store of bytes cannot change
+  std::size_t i = 0;
+  for (; i + kFloatLanes <= llrs.size(); i += kFloatLanes)
+    Format::store_input(range.fit(LoadU(kFloats, &llrs[i])), to + i);
+  if (i == llrs.size()) return;
+  std::array<float, kFloatLanes> rest{};
+  std::ranges::copy(llrs.subspan(i), rest.begin());
+  Format::store_input(range.fit(LoadU(kFloats, rest.data())), to + i);
+}
+
+/// Room for one of several such frames: an odd number of cache lines, which spreads the frames over the cache.
+constexpr std::size_t frame_pitch(std::size_t n) { return ((n / 64 + 2) | 1U) * 64; }
 
 }  // namespace tercet::ldpc::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -65,11 +65,8 @@ class LaneKind final : public HostDecoder {
   std::uint64_t fill_lanes(const HostBatch& batch, std::uint64_t next, std::uint64_t end) {
     const auto first_in_group = static_cast<std::uint32_t>(next % kGroupFrames);
     if (next == batch.frames.first || first_in_group == 0) {
-      const std::uint64_t first = next - first_in_group;
-      const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(kGroupFrames, end - first));
-      batch.source->side_by_side({first, count}, [this](std::uint32_t first_column, std::span<const LlrRow> llrs) {
-        decoder_->quantise(first_column, llrs, group_.data());
-      });
+      const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(kGroupFrames - first_in_group, end - next));
+      decoder_->quantise(*batch.source, {next, count}, group_.data());
     }
     const LaneMask was_busy = busy_;
     do {
@@ -103,7 +100,7 @@ std::optional<HostOffer> offer_lanes(const DecoderJob& job, int threads) {
   const double vector_seconds = edge_seconds * job.graph.edges() * job.typical_iterations();
   return HostOffer{.name = fmt::format("lanes, a frame in each of {} ({})", layout.lanes, layout.target),
                    .least_frames = std::max(layout.lanes, kGroupFrames),
-                   .bytes = layout.decoder_bytes + layout.group_bytes,
+                   .bytes = layout.decoder_bytes + layout.group_bytes + std::size_t{kGroupFrames} * job.graph.n(),
                    .seconds = [=](double frames) { return vector_seconds * std::ceil(frames / layout.lanes); },
                    .start = [&job, graph, layout] { return std::make_unique<LaneKind>(job, graph, layout); }};
 }

@@ -19,9 +19,9 @@ class LaneDecoder {
   /// Call it before the rest, while no lane holds a frame.
   virtual void begin(const Arithmetic& arithmetic) = 0;
 
-  /// Brings the LLRs of some columns into the decoder's precision. `group` is LaneLayout::group_bytes long and aligned
-  /// to a cache line.
-  virtual void quantise(std::uint32_t first_column, std::span<const LlrRow> llrs, std::byte* group) const = 0;
+  /// Brings some frames of one group into the decoder's precision, side by side. `group` is LaneLayout::group_bytes
+  /// long and aligned to a cache line.
+  virtual void quantise(FrameSource& source, FrameRange frames, std::byte* group) = 0;
 
   /// Gives the lanes, lowest first, the group's frames from `first_frame` on. What they held is forgotten.
   virtual void load(const std::byte* group, std::uint32_t first_frame, LaneMask lanes) = 0;

@@ -11,6 +11,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "ldpc/common/transpose-inl.h"
 #include "ldpc/decoder/cpu/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -67,14 +68,25 @@ class VectorDecoder final : public LaneDecoder {
     update_rows_ = choose_row_kernel<Format>(options_, arithmetic);
   }
 
-  void quantise(std::uint32_t first_column, std::span<const LlrRow> llrs, std::byte* group) const override {
+  void quantise(FrameSource& source, FrameRange frames, std::byte* group) override {
     const InputRange range(arithmetic_);
-    Lane* to = reinterpret_cast<Lane*>(group) + std::size_t{first_column} * kGroupFrames;
-    for (const LlrRow& row : llrs) {
-      for (std::size_t frame = 0; frame < kGroupFrames; frame += kFloatLanes, to += kFloatLanes) {
-        Format::store_input(range.fit(Load(kFloats, &row[frame])), to);
-      }
+    Lane* const rows = reinterpret_cast<Lane*>(group);
+    const auto skipped = static_cast<std::uint32_t>(frames.first % kGroupFrames);
+    if (source.makes_groups() || sizeof(Lane) != 1) {
+      source.side_by_side({frames.first - skipped, frames.count + skipped}, [&](std::uint32_t first_column,
+                                                                                std::span<const LlrRow> llrs) HWY_ATTR {
+        quantise_llrs<Format>(range, {reinterpret_cast<const float*>(llrs.data()), llrs.size() * kGroupFrames},
+                              rows + std::size_t{first_column} * kGroupFrames);
+      });
+      return;
     }
+    // Bytes are four times as quick to transpose as floats.
+    const std::size_t pitch = frame_pitch(graph_.columns);
+    frames_.resize(kGroupFrames * pitch);
+    for (std::uint32_t i = 0; i < frames.count; ++i) {
+      quantise_llrs<Format>(range, source.llrs({frames.first + i, 1}), &frames_[(skipped + i) * pitch]);
+    }
+    transpose(frames_.data(), pitch, rows, kGroupFrames, kGroupFrames, graph_.columns);
   }
 
   void load(const std::byte* group, std::uint32_t frame, LaneMask lanes) override {
@@ -180,6 +192,7 @@ class VectorDecoder final : public LaneDecoder {
   std::array<float, 256> byte_llrs_{};  ///< What each i8 posterior stands for.
   AlignedVector<Lane> inputs_, posteriors_, messages_, seen_, room_;
   AlignedVector<Total> totals_;
+  AlignedVector<Lane> frames_;  ///< A group, one frame after another.
 };
 
 }  // namespace
