@@ -30,7 +30,8 @@ void run_ldpc_bench(const LdpcBenchFlags& flags, const Device& device, const Exe
   ldpc::SurveyOptions survey = flags.survey;
   survey.seconds = flags.throughput.seconds;
   const bool times_batches = flags.wants_batches || !survey.batches.empty();
-  const bool surveys = flags.wants_survey || (!times_batches && !(survey.codes.empty() && survey.decoders.empty()));
+  const bool surveys =
+      flags.wants_survey || (!times_batches && (!survey.codes.empty() || !survey.decoders.empty() || survey.sent_bits));
   if (surveys) ldpc::measure_survey(survey, device, execution, report);
   if (times_batches) ldpc::measure_batches(survey, device, execution, report);
   if (!surveys && !times_batches) ldpc::measure_throughput(flags.throughput, device, execution, report);
@@ -56,6 +57,7 @@ Bench add_ldpc_bench(Command& command) {
            add_comma_list(command, "--decoders", "NAME", flags->survey.decoders,
                           fmt::format("Of {}", fmt::join(ldpc::survey_decoders(), ", "))),
            add_comma_list(command, "--frames", "N", flags->survey.batches, "The sizes of the batches"),
+           command.option("--sent-bits", "E", flags->survey.sent_bits, "Send only so many bits of each code"),
        }) {
     option.group("Many codes and decoders").excludes(cases).excludes(ebn0).excludes(precision);
   }

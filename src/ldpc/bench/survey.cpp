@@ -10,6 +10,7 @@
 #include "ldpc/options/decoder_options.hpp"
 #include "ldpc/sim/trials.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/rounding.hpp"
 #include "tercet/ldpc/matrices.hpp"
 
 namespace tercet::ldpc {
@@ -57,9 +58,10 @@ void for_each_cell(const SurveyOptions& options, const std::vector<std::string>&
   }
 }
 
-/// One thread, whose last remark goes to `remark`: it names the decoder that ran.
-Execution one_thread_of(Execution execution, std::string& remark) {
-  execution.threads = 1;
+/// One thread of a CPU; a GPU keeps the threads that feed it. The last remark, which names the decoder that ran, goes
+/// to `remark`.
+Execution timed_execution(Execution execution, const Device& device, std::string& remark) {
+  if (!device.is_gpu) execution.threads = 1;
   execution.on_message = [&remark](Severity severity, std::string_view text) {
     if (severity == Severity::detail) remark = text;
   };
@@ -98,6 +100,44 @@ double seconds_of_call(double seconds, const std::function<void()>& call) {
   return times[times.size() / 2];
 }
 
+/// The calls of one decoder on one link.
+class BatchTimer {
+ public:
+  BatchTimer(const Code& code, const SimulationOptions& simulation, const Device& device, std::size_t most_frames)
+      : experiment_(code, simulation), simulation_(simulation), device_(device) {
+    const std::size_t sent = experiment_.conditions().sent_bits;
+    if (most_frames * sent > std::size_t{1} << 30U) throw UsageError("a batch may have 2^30 LLRs at most");
+    build_kernels(code, simulation, device);
+    floats_ = timing_llrs(sent, most_frames);
+    bytes_.assign(floats_.begin(), floats_.end());
+  }
+
+  /// From float32 to a byte for each information bit, or from int8 to packed bits.
+  [[nodiscard]] Measurement measure(const std::string& name, std::size_t frames, bool in_bytes, double seconds,
+                                    const Execution& execution) const {
+    std::string remark;
+    Decoder decoder = Decoder::for_link(experiment_.code(), simulation_.link, simulation_.decoder, {.packed = in_bytes},
+                                        timed_execution(execution, device_, remark));
+    const std::size_t values = frames * decoder.input_length();
+    const DecodeInput input = in_bytes ? DecodeInput{.int8_llrs = std::span(bytes_).first(values)}
+                                       : DecodeInput{.llrs = std::span(floats_).first(values)};
+    std::vector<std::uint8_t> bits(frames * divide_up(decoder.output_length(), in_bytes ? 8U : 1U));
+    const double call = seconds_of_call(seconds, [&] { decoder.decode_frames(input, {.bits = bits}); });
+    const double updates = static_cast<double>(frames) * experiment_.job()->graph.edges() * kSurveyIterations;
+    return {fmt::format("{} x{} {}", name, frames, in_bytes ? "i8" : "f32"), device_.id, call * 1e6, "us",
+            fmt::format("a call, {} LLRs a frame to {} bits; {:.4g} Mb/s of coded bits, {:.3g} Gedges/s; {}",
+                        decoder.input_length(), in_bytes ? "packed" : "unpacked",
+                        static_cast<double>(values) / call / 1e6, updates / call / 1e9, remark)};
+  }
+
+ private:
+  Experiment experiment_;
+  SimulationOptions simulation_;
+  const Device& device_;
+  std::vector<float> floats_;
+  std::vector<std::int8_t> bytes_;
+};
+
 }  // namespace
 
 std::vector<std::string> survey_decoders() {
@@ -123,50 +163,42 @@ void measure_survey(const SurveyOptions& options, const Device& device, const Ex
                                        "8000",
                                        "16200",
                                        "64800"};
-  for_each_cell(options, codes, survey_decoders(),
-                [&](const std::string& name, const Code& code, const DecoderOptions& decoder) {
-                  // The first point bears the start-up.
-                  const SimulationOptions simulation{
-                      .decoder = decoder, .points = {5, 5.1}, .stop = {.errors = 0, .seconds = options.seconds}};
-                  build_kernels(code, simulation, device);
-                  std::string remark;
-                  const Results results = simulate(code, simulation, one_thread_of(execution, remark));
-                  const PointResult& point = results.points.back();
-                  const double updates = static_cast<double>(point.frames) * code.edges() * kSurveyIterations;
-                  report({name, device.id, updates / point.seconds / 1e9, "Gedges/s",
-                          fmt::format("whole chain; {}; {}", describe(results.conditions.decoder), remark)});
-                });
+  for_each_cell(
+      options, codes, survey_decoders(), [&](const std::string& name, const Code& code, const DecoderOptions& decoder) {
+        // The first point bears the start-up.
+        const SimulationOptions simulation{.decoder = decoder,
+                                           .link = {.sent_bits = options.sent_bits},
+                                           .points = {5, 5.1},
+                                           .stop = {.errors = 0, .seconds = options.seconds}};
+        build_kernels(code, simulation, device);
+        std::string remark;
+        const Results results = simulate(code, simulation, timed_execution(execution, device, remark));
+        const PointResult& point = results.points.back();
+        const double updates =
+            static_cast<double>(point.frames) * Experiment(code, simulation).job()->graph.edges() * kSurveyIterations;
+        report({name, device.id, updates / point.seconds / 1e9, "Gedges/s",
+                fmt::format("whole chain; {}; {}", describe(results.conditions.decoder), remark)});
+      });
 }
 
 void measure_batches(const SurveyOptions& options, const Device& device, const Execution& execution,
                      const std::function<void(const Measurement&)>& report) {
-  constexpr std::size_t kMostValues = std::size_t{1} << 30U;
   std::vector<std::uint32_t> batches = options.batches;
   if (std::ranges::count(batches, 0) != 0) throw UsageError("a batch has at least one frame");
-  if (batches.empty())
+  if (batches.empty()) {
     batches =
         device.is_gpu ? std::vector<std::uint32_t>{1, 16, 256, 4096} : std::vector<std::uint32_t>{1, 4, 16, 64, 256};
+  }
   const std::vector<std::string> codes{"wifi-648-1/2", "wifi-1944-1/2", "nr-bg1-z384", "dvbs2-64800-1/2", "8000"};
-  for_each_cell(options, codes, {"fast"},
-                [&](const std::string& name, const Code& code, const DecoderOptions& decoder_options) {
-                  if (std::size_t{std::ranges::max(batches)} * code.n() > kMostValues)
-                    throw UsageError("a batch may have 2^30 LLRs at most");
-                  build_kernels(code, {.decoder = decoder_options, .points = {5}}, device);
-                  const std::vector<float> llrs = timing_llrs(code.n(), std::ranges::max(batches));
-                  std::vector<std::uint8_t> bits(llrs.size());
-                  for (const std::size_t frames : batches) {
-                    std::string remark;
-                    Decoder decoder(code, decoder_options, one_thread_of(execution, remark));
-                    const double seconds = seconds_of_call(options.seconds, [&] {
-                      decoder.decode(std::span(llrs).first(frames * code.n()),
-                                     {.bits = std::span(bits).first(frames * code.n())});
-                    });
-                    const double rate = static_cast<double>(frames) / seconds;
-                    report({fmt::format("{} x{}", name, frames), device.id, seconds * 1e6, "us",
-                            fmt::format("a call, float32 to bits; {:.4g} Mb/s of coded bits, {:.3g} Gedges/s; {}",
-                                        rate * code.n() / 1e6, rate * code.edges() * kSurveyIterations / 1e9, remark)});
-                  }
-                });
+  for_each_cell(
+      options, codes, {"fast"}, [&](const std::string& name, const Code& code, const DecoderOptions& decoder) {
+        const BatchTimer timer(code, {.decoder = decoder, .link = {.sent_bits = options.sent_bits}, .points = {5}},
+                               device, std::ranges::max(batches));
+        for (const std::uint32_t frames : batches) {
+          for (const bool in_bytes : {false, true})
+            report(timer.measure(name, frames, in_bytes, options.seconds, execution));
+        }
+      });
 }
 
 }  // namespace tercet::ldpc

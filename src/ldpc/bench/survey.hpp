@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,8 @@ struct SurveyOptions {
   std::vector<std::string> codes;
   std::vector<std::string> decoders;  ///< Of survey_decoders().
   std::vector<std::uint32_t> batches;
-  double seconds = 0.15;  ///< For each figure.
+  std::optional<std::uint32_t> sent_bits;  ///< E. Only the edges that are then decoded count.
+  double seconds = 0.15;                   ///< For each figure.
 };
 
 std::vector<std::string> survey_decoders();
@@ -28,7 +30,7 @@ std::vector<std::string> survey_decoders();
 void measure_survey(const SurveyOptions& options, const Device& device, const Execution& execution,
                     const std::function<void(const Measurement&)>& report);
 
-/// The time of a call of Decoder::decode, from host memory to host memory, against the frames in it.
+/// The time of a call of Decoder::decode_frames, from host memory to host memory, against the frames in it.
 void measure_batches(const SurveyOptions& options, const Device& device, const Execution& execution,
                      const std::function<void(const Measurement&)>& report);
 

@@ -32,8 +32,11 @@ def test_the_survey_and_the_batches(tercet):
     assert [row["case"] for row in rows] == [f"ldpc {c} {d}" for c in ("wifi-648-1/2", 96) for d in ("scms", "fast")]
     assert "flooding scms" in rows[0]["conditions"]
     assert "10 iterations, no early stop" in rows[1]["conditions"]
-    rows += tercet.json(*options, "--batches", "--frames", "1,70")
-    assert [(row["case"], row["unit"]) for row in rows[-2:]] == [("ldpc 96 fast x1", "us"), ("ldpc 96 fast x70", "us")]
+    rows += tercet.json(*options, "--batches", "--frames", "1,70", "--sent-bits", 400)
+    assert [row["case"] for row in rows[-4:]] == [
+        f"ldpc 96 fast x{n} {kind}" for n in (1, 70) for kind in ("f32", "i8")
+    ]
+    assert "400 LLRs a frame to packed bits" in rows[-1]["conditions"]
     assert all(row["value"] > 0 for row in rows)
     assert tercet(*options, "--survey", "--decoders", "fast,turbo", status=2).stdout == ""
 
