@@ -42,7 +42,7 @@ TERCET_TEST_BACKENDS(GpuSmall, gpu_backends);
 TEST_P(GpuSmall, RunsAKernel) { EXPECT_EQ(scaled(""), (std::vector<std::uint64_t>{105, 210, 115})); }
 
 TEST_P(GpuSmall, BuildsASpecialisation) {
-  if (!open_gpu(device()).traits().can_specialise) GTEST_SKIP() << "no NVRTC";
+  if (device().backend == Backend::cuda && !open_gpu(device()).traits().can_specialise) GTEST_SKIP() << "no NVRTC";
   EXPECT_FALSE(open_gpu(device()).is_built(samples, "#define FACTOR 4"));
   EXPECT_EQ(scaled("#define FACTOR 3"), (std::vector<std::uint64_t>{115, 230, 145}));
   EXPECT_TRUE(open_gpu(device()).is_built(samples, "#define FACTOR 3"));

@@ -21,6 +21,7 @@ struct Loader {
   SharedLibrary library{"OpenCL", {"libOpenCL.so.1"}};
 
   TERCET_OPENCL_FUNCTION(GetPlatformIDs);
+  TERCET_OPENCL_FUNCTION(GetPlatformInfo);
   TERCET_OPENCL_FUNCTION(GetDeviceIDs);
   TERCET_OPENCL_FUNCTION(GetDeviceInfo);
   TERCET_OPENCL_FUNCTION(CreateContext);
@@ -325,6 +326,13 @@ std::uint32_t max_required_group_size(cl_device_id device) {
   return known ? static_cast<std::uint32_t>(size) : 0;
 }
 
+bool is_rusticl(cl_device_id device) {
+  std::array<char, 64> name{};
+  cl().GetPlatformInfo(info<cl_platform_id>(device, CL_DEVICE_PLATFORM), CL_PLATFORM_NAME, name.size() - 1, name.data(),
+                       nullptr);
+  return equal_ignoring_case(name.data(), "rusticl");
+}
+
 GpuTraits traits_of(cl_device_id device) {
   return {.driver = "OpenCL " + text_info(device, CL_DRIVER_VERSION),
           .compute_capability = compute_capability(device),
@@ -332,7 +340,8 @@ GpuTraits traits_of(cl_device_id device) {
           .max_shared_bytes = info<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE),
           .max_buffer_bytes = info<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
           .has_fp64 = info<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
-          .can_specialise = true,
+          // Mesa 22.3 and 25.0 get some generated kernels wrong, and the former aborts the process on others.
+          .can_specialise = !is_rusticl(device),
           .max_required_group_size = max_required_group_size(device)};
 }
 
