@@ -110,7 +110,15 @@ int run_info(const InfoArguments& arguments) {
   if (link && arguments.positions) throw UsageError("--positions is for a code alone");
   const ldpc::Code code =
       link ? link->code() : load_code(arguments.code, arguments.link, make_execution(arguments.common));
-  if (!link) ldpc::require_code_alone(code, arguments.link);
+  if (!link) {
+    ldpc::require_code_alone(code, arguments.link);
+    const ldpc::LinkOptions& given = arguments.link;
+    if (given != ldpc::LinkOptions{.info_bits = given.info_bits,
+                                   .sent_bits = given.sent_bits,
+                                   .transmission_bits = given.transmission_bits}) {
+      throw UsageError("info describes a code as it is; how it is sent is for encode, decode and sim");
+    }
+  }
   if (picture) picture->commit(ldpc::matrix_svg(code));
   if (link) {
     print_link_info(*link, arguments.common.json);

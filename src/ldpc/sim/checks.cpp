@@ -6,6 +6,7 @@
 #include "ldpc/decoder/proof.hpp"
 #include "ldpc/decoder/reference.hpp"
 #include "ldpc/link/reference_link.hpp"
+#include "ldpc/sim/link_trials.hpp"
 
 namespace tercet::ldpc {
 namespace {
@@ -25,7 +26,7 @@ bool same_llr(float made, float expected) {
 }
 
 void prove_trials(Trials& trials, const Experiment& experiment) {
-  if (experiment.frame_plan() != nullptr) return;  // Those trials prove their rounds themselves.
+  if (experiment.frame_plan() != nullptr) return prove_link_trials(trials);
   const DecoderJob& job = *experiment.job();
   const LinkPlan& link = experiment.link();
   const std::size_t n = job.graph.n();

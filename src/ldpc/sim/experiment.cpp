@@ -52,6 +52,20 @@ std::vector<float> sampled_magnitudes(const LinkPlan& link, ChannelPoint channel
   return magnitudes;
 }
 
+/// The same, where of a long frame the first few blocks of one transmission are enough.
+std::vector<float> sampled_magnitudes(const Experiment& experiment, const ChannelPoint& channel) {
+  constexpr std::size_t kSampledBlocks = 4;
+  const FramePlan* const plan = experiment.frame_plan();
+  if (plan == nullptr || plan->blocks() <= 4 * kSampledBlocks || plan->link.options().redundancy_versions.size() > 1) {
+    return sampled_magnitudes(experiment.link(), channel);
+  }
+  LinkPlan start = experiment.link();
+  start.slot_columns.resize(std::size_t{plan->symbols[kSampledBlocks - 1][0].end} * start.constellation.bits);
+  start.column_kinds.resize(kSampledBlocks * plan->stride);
+  start.column_kinds.resize((kSampledBlocks + 1) * plan->stride, ColumnKind::unsent);  // It may share the last symbol.
+  return sampled_magnitudes(start, channel);
+}
+
 /// Spreads the LLRs over the steps that there are.
 double fitted_scale(const std::vector<float>& magnitudes, const DecoderOptions& options, Channel channel) {
   const double steps = input_steps(options);
@@ -181,7 +195,7 @@ Point Experiment::point(double value, std::optional<double> llr_scale) const {
   const DecoderOptions& options = conditions_.decoder;
   Point point{.channel = channel(value), .arithmetic = make_arithmetic(options, llr_scale)};
   if (options.precision == Precision::i8 && !options.llr_scale && !llr_scale) {
-    const std::vector<float> magnitudes = sampled_magnitudes(*link_, point.channel);
+    const std::vector<float> magnitudes = sampled_magnitudes(*this, point.channel);
     point.arithmetic = make_arithmetic(options, fitted_scale(magnitudes, options, conditions_.link.channel));
   }
   return point;
@@ -200,7 +214,7 @@ PointResult Experiment::blank_result(double value) const {
     result.ebn0_db = conditions_.axis == Axis::ebn0_db ? value : value - symbol_to_bit;
   }
   if (conditions_.decoder.precision == Precision::i8) {
-    const std::vector<float> magnitudes = sampled_magnitudes(*link_, channel);
+    const std::vector<float> magnitudes = sampled_magnitudes(*this, channel);
     const auto clipped = std::ranges::upper_bound(magnitudes, (arithmetic.llr_limit + 0.5F) / arithmetic.llr_scale);
     result.llr_scale = arithmetic.llr_scale;
     result.clipped_share = static_cast<double>(magnitudes.end() - clipped) / static_cast<double>(magnitudes.size());

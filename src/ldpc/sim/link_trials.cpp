@@ -259,19 +259,19 @@ bool fails_own_check(const BlockFault& fault) { return fault.all_zero || fault.b
 
 class LinkTrials final : public Trials {
  public:
-  /// `proofs` is null for the reference, and `rechecker` for the host.
-  LinkTrials(const Experiment& experiment, std::unique_ptr<BlockTrials> blocks, std::shared_ptr<Proofs> proofs,
-             std::shared_ptr<Rechecker> rechecker)
+  /// `rechecker` is null for the host.
+  LinkTrials(const Experiment& experiment, std::unique_ptr<BlockTrials> blocks, std::shared_ptr<Rechecker> rechecker)
       : experiment_(experiment),
         plan_(*experiment.frame_plan()),
         blocks_(std::move(blocks)),
-        proofs_(std::move(proofs)),
         rechecker_(std::move(rechecker)) {}
+
+  void prove() { prove_blocks(*blocks_, experiment_); }
 
   [[nodiscard]] BatchSizes batch_sizes() const override { return blocks_->batch_sizes(); }
 
   Tally run(const Point& point, FrameRange frames, const StopSignal& stop) override {
-    begin(point, frames);
+    blocks_->begin(point.channel, frames);
     Tally tally;
     tally.link.errors_after.resize(plan_.rounds.size());
     tally.link.transmissions = frames.count;
@@ -294,7 +294,7 @@ class LinkTrials final : public Trials {
   }
 
   std::vector<float> receive(const Point& point, FrameRange frames) override {
-    begin(point, frames);
+    blocks_->begin(point.channel, frames);
     std::vector<BlockId> blocks;
     for (std::uint32_t index = 0; index < frames.count * plan_.blocks(); ++index) {
       blocks.push_back({index / plan_.blocks(), index % plan_.blocks()});
@@ -305,11 +305,6 @@ class LinkTrials final : public Trials {
   double time_decoder(const Point& point, FrameRange frames) override { return run(point, frames, {}).decoder_seconds; }
 
  private:
-  void begin(const Point& point, FrameRange frames) {
-    if (proofs_) proofs_->require("link", [&] { prove_blocks(*blocks_, experiment_); });
-    blocks_->begin(point.channel, frames);
-  }
-
   static void add_round(Tally& tally, const Tally& round, std::size_t blocks) {
     const std::vector<std::uint64_t>& histogram = round.iteration_histogram;
     if (std::reduce(histogram.begin(), histogram.end()) != blocks) {
@@ -357,7 +352,6 @@ class LinkTrials final : public Trials {
   Experiment experiment_;
   const FramePlan& plan_;
   std::unique_ptr<BlockTrials> blocks_;
-  std::shared_ptr<Proofs> proofs_;
   std::shared_ptr<Rechecker> rechecker_;
 };
 
@@ -418,6 +412,8 @@ Threshold find_threshold(const Link& link, const SimulationOptions& options, dou
   return find_threshold(link.code(), with_link(options, link), target_fer, execution, on_point);
 }
 
+void prove_link_trials(Trials& trials) { dynamic_cast<LinkTrials&>(trials).prove(); }
+
 Verdict judge_frame(const LinkLayout& layout, std::span<const BlockFault> faults) {
   Verdict verdict;
   std::uint32_t syndrome = 0;
@@ -435,12 +431,11 @@ Verdict judge_frame(const LinkLayout& layout, std::span<const BlockFault> faults
 
 std::vector<std::unique_ptr<Trials>> make_link_trials(const Experiment& experiment, const Device& device, int threads,
                                                       double expected_frames, const std::string& kind) {
-  const auto proofs = device.backend == Backend::reference ? nullptr : std::make_shared<Proofs>();
   const auto rechecker = runs_kernels(device) ? std::make_shared<Rechecker>(experiment) : nullptr;
   std::vector<std::unique_ptr<Trials>> made;
   for (auto& blocks : runs_kernels(device) ? make_device_blocks(experiment, device, expected_frames, kind)
                                            : make_host_blocks(experiment, device, threads, kind)) {
-    made.push_back(std::make_unique<LinkTrials>(experiment, std::move(blocks), proofs, rechecker));
+    made.push_back(std::make_unique<LinkTrials>(experiment, std::move(blocks), rechecker));
   }
   return made;
 }

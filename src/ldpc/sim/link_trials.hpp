@@ -15,8 +15,11 @@ struct Verdict {
 Verdict judge_frame(const LinkLayout& layout, std::span<const BlockFault> faults);
 
 /// make_trials() for an experiment with a FramePlan. Trials::receive() gives the first round's LLRs, by frame and
-/// block, and each proves itself before its first frames.
+/// block.
 std::vector<std::unique_ptr<Trials>> make_link_trials(const Experiment& experiment, const Device& device, int threads,
                                                       double expected_frames, const std::string& kind);
+
+/// prove_trials() for one of those.
+void prove_link_trials(Trials& trials);
 
 }  // namespace tercet::ldpc

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <iterator>
 #include <numeric>
+#include <utility>
 
 #include "ldpc/link/block_link.hpp"
 #include "ldpc/link/reference_link.hpp"
@@ -39,21 +40,13 @@ std::vector<Failure> sample_of(const Tally& tally, std::uint32_t frames) {
   return sample;
 }
 
-struct SentWord {
-  std::vector<std::uint8_t> bits;
-  std::vector<std::uint32_t> counted;  ///< The columns whose errors count.
-};
-
-SentWord sent_word(const Experiment& experiment, const ChannelPoint& point, std::uint64_t frame, std::uint32_t block) {
+/// The columns of a block whose errors count.
+std::vector<std::uint32_t> counted_columns(const Experiment& experiment, std::uint32_t block) {
   const FramePlan* const plan = experiment.frame_plan();
-  if (plan == nullptr) {
-    return {reference_codeword(experiment.code(), experiment.link(), point, frame), experiment.link().data_columns};
-  }
-  const std::vector<std::uint8_t> places = reference_frame(*plan, point, frame);
-  const auto own = std::span(places).subspan(std::size_t{block} * plan->stride, plan->stride);
-  SentWord word{{own.begin(), own.end()}, std::vector<std::uint32_t>(plan->layout.blocks[block].columns)};
-  std::iota(word.counted.begin(), word.counted.end(), plan->layout.first_column);
-  return word;
+  if (plan == nullptr) return experiment.link().data_columns;
+  std::vector<std::uint32_t> columns(plan->layout.blocks[block].columns);
+  std::iota(columns.begin(), columns.end(), plan->layout.first_column);
+  return columns;
 }
 
 }  // namespace
@@ -90,10 +83,20 @@ void Rechecker::compare(Trials& trials, const Point& point, std::uint64_t first,
     on_host->options.layout = Layout::tuned;
     host_ = std::move(make_array_decoders(on_host, cpu_device(), 1, 1, "").front());
   }
+  const FramePlan* const plan = experiment_.frame_plan();
   std::vector<float> llrs;
-  for (const Failure& frame : sample) {
-    const std::vector<float> received = trials.receive(point, {.first = first + frame.offset / blocks, .count = 1});
-    std::copy_n(&received[frame.offset % blocks * n], n, std::back_inserter(llrs));
+  std::vector<std::uint8_t> sent;
+  std::vector<float> frame_llrs;  // These two are of one frame, whose blocks often follow one another here.
+  std::vector<std::uint8_t> frame_bits;
+  for (std::uint64_t frame = UINT64_MAX; const Failure& codeword : sample) {
+    if (std::exchange(frame, first + codeword.offset / blocks) != first + codeword.offset / blocks) {
+      frame_llrs = trials.receive(point, {.first = frame, .count = 1});
+      frame_bits = plan != nullptr ? reference_frame(*plan, point.channel, frame)
+                                   : reference_codeword(experiment_.code(), experiment_.link(), point.channel, frame);
+    }
+    const std::size_t block = codeword.offset % blocks;
+    std::copy_n(&frame_llrs[block * n], n, std::back_inserter(llrs));
+    std::copy_n(&frame_bits[block * (frame_bits.size() / blocks)], n, std::back_inserter(sent));
   }
   if (std::ranges::any_of(llrs, [](float llr) { return std::isnan(llr); }))
     throw DeviceError("the LDPC link gives NaN");
@@ -116,11 +119,10 @@ void Rechecker::compare(Trials& trials, const Point& point, std::uint64_t first,
     const bool ended =
         iterations[index] == point.arithmetic.iterations || (job.options.early_stop && converged[index] != 0);
     if (!ended) continue;
-    const SentWord sent =
-        sent_word(experiment_, point.channel, first + counted.offset / blocks, counted.offset % blocks);
+    const std::vector<std::uint32_t> columns = counted_columns(experiment_, counted.offset % blocks);
     const auto decided = std::span(bits).subspan(index * n, n);
-    const auto is_wrong = [&](std::uint32_t column) { return decided[column] != sent.bits[column]; };
-    const auto errors = static_cast<std::uint32_t>(std::ranges::count_if(sent.counted, is_wrong));
+    const auto is_wrong = [&](std::uint32_t column) { return decided[column] != sent[index * n + column]; };
+    const auto errors = static_cast<std::uint32_t>(std::ranges::count_if(columns, is_wrong));
     if (job.is_bit_exact() ? errors == counted.bit_errors : (errors != 0) == (counted.bit_errors != 0)) {
       ++record.confirmed;
       continue;
@@ -130,8 +132,8 @@ void Rechecker::compare(Trials& trials, const Point& point, std::uint64_t first,
     };
     const auto is_clearly_wrong = [&](std::uint32_t column) { return is_wrong(column) && is_clear(column); };
     const bool is_certain = errors == 0
-                                ? iterations[index] <= kClearIterations && std::ranges::all_of(sent.counted, is_clear)
-                                : std::ranges::any_of(sent.counted, is_clearly_wrong);
+                                ? iterations[index] <= kClearIterations && std::ranges::all_of(columns, is_clear)
+                                : std::ranges::any_of(columns, is_clearly_wrong);
     if (job.is_bit_exact() || is_certain) ++record.contradicted;
   }
 }

@@ -1,6 +1,7 @@
 // Simulations of the standard links: every back end against the reference, and that against the public receiver.
 #include "ldpc/helpers.hpp"
 #include "ldpc/link/block_link.hpp"
+#include "ldpc/sim/checks.hpp"
 #include "ldpc/sim/link_trials.hpp"
 #include "ldpc/sim/results.hpp"
 
@@ -61,6 +62,7 @@ TEST_P(LinkTrialsOnDevice, CountWhatTheReferenceCounts) {
     };
     const Tally known = run_on(select_devices(helpers::on_device("reference")).front());
     const Tally found = run_on(device());
+    prove_trials(*make_trials(experiment, device(), 1, 1).front(), experiment);
     EXPECT_GT(known.link.block_errors, 0U);
     EXPECT_NEAR(found.link.block_errors, known.link.block_errors, 1);
     EXPECT_NEAR(found.link.transmissions, known.link.transmissions, 1);

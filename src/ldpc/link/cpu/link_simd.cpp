@@ -139,9 +139,9 @@ HWY_INLINE void transmit_symbol(const LinkPlan& link, float sigma, std::size_t s
     const Floats sent = GatherIndex(kFloats, shape.points.data() + d, first_coordinate);
     add_metrics(shape, d, sigma, gain, fused(all(sigma), Load(kFloats, &samples[d][frame]), gain * sent), metrics);
   }
-  for (std::uint32_t bit = 0; bit < shape.bits; ++bit) {
-    slots.add(slot + bit, frame, demap(metrics, 1U << (shape.bits - 1 - bit), link.demapper));
-  }
+  std::array<Floats, kMostSymbolBits> llrs;
+  demap(metrics, link.demapper, std::span(llrs).first(shape.bits));
+  for (std::uint32_t bit = 0; bit < shape.bits; ++bit) slots.add(slot + bit, frame, llrs[bit]);
 }
 
 /// AWGN and Rayleigh.

@@ -28,9 +28,9 @@ void demap_row(const Constellation& shape, Demapper demapper, float sigma, const
     for (std::uint32_t d = 0; d < shape.dimensions; ++d) {
       add_metrics(shape, d, sigma, all(1), Load(kFloats, &received[d][lane]), metrics);
     }
-    for (std::uint32_t bit = 0; bit < shape.bits; ++bit) {
-      Store(demap(metrics, 1U << (shape.bits - 1 - bit), demapper), kFloats, &llrs[bit][lane]);
-    }
+    std::array<Floats, kMostSymbolBits> own;
+    demap(metrics, demapper, std::span(own).first(shape.bits));
+    for (std::uint32_t bit = 0; bit < shape.bits; ++bit) Store(own[bit], kFloats, &llrs[bit][lane]);
   }
 }
 
@@ -100,7 +100,8 @@ std::vector<float> Modem::demap(std::span<const std::complex<float>> symbols, do
   const Mapping& mapping = *mapping_;
   const Constellation& shape = mapping.constellation;
   if (!(n0 >= kLeastNoise && n0 <= 1 / kLeastNoise)) {
-    throw UsageError(fmt::format("the noise variance must be from {} to {}, not {}", kLeastNoise, 1 / kLeastNoise, n0));
+    throw UsageError(
+        fmt::format("the noise variance must be from {:g} to {:g}, not {:g}", kLeastNoise, 1 / kLeastNoise, n0));
   }
   std::vector<float> llrs(whole_frames(symbols.size(), frame_symbols()) * frame_bits_);
   const auto bad =

@@ -144,7 +144,7 @@ DEVICE_FN float slot_llr(ChannelSettings link, LinkTables tables, GLOBAL const u
   for (u32 bit = 0; bit < link.symbol_bits; ++bit) {
     const u32 column = tables.slot_columns[first_slot + bit];
     label = 2 * label + (column == IDLE_SLOT ? 0 : (codeword[column] >> ((u32)frame & 31)) & 1);
-    if (tables.slot_flips != 0) label ^= tables.slot_flips[first_slot + bit];
+    if (tables.slot_flips) label ^= tables.slot_flips[first_slot + bit];
   }
 
   if (link.channel == CHANNEL_BSC || link.channel == CHANNEL_BEC) {
@@ -181,7 +181,7 @@ DEVICE_FN float column_llr(ChannelSettings link, LinkTables tables, GLOBAL const
     const u32 slot = tables.column_slots[entry];
     if (slot >= slots) break;
     const float llr = slot_llr(link, tables, codeword, frame, slot);
-    sum += tables.slot_flips != 0 && tables.slot_flips[slot] != 0 ? -llr : llr;
+    sum += tables.slot_flips && tables.slot_flips[slot] != 0 ? -llr : llr;
   }
   return sum;
 }
