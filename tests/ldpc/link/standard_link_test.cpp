@@ -31,7 +31,7 @@ std::vector<VectorRow> link_vectors(const std::string& file) {
   return rows;
 }
 
-LinkBits bits_of_hex(std::string_view hex) {
+LinkBits hex_bits(std::string_view hex) {
   LinkBits bits;
   for (const char digit : hex) {
     for (int bit = 3; bit >= 0; --bit) bits.push_back((digit <= '9' ? digit - '0' : digit - 'a' + 10) >> bit & 1);
@@ -42,7 +42,7 @@ LinkBits bits_of_hex(std::string_view hex) {
 LinkBits stream_of(const std::string& id, std::size_t count) {
   std::string hex;
   for (int counter = 0; 4 * hex.size() < count; ++counter) hex += sha256_hex(fmt::format("{}:{}", id, counter));
-  LinkBits bits = bits_of_hex(hex);
+  LinkBits bits = hex_bits(hex);
   bits.resize(count);
   return bits;
 }
@@ -101,7 +101,7 @@ TEST(LinkVectors, TransportBlocks) {
     const LinkBits payload = stream_of(row.at("id"), row.number("a"));
     const Link plain("nr-tb", options);
     EXPECT_EQ(hash_of(plain.encode(payload)), row.at("coded_sha256"));
-    EXPECT_EQ(check_bits_of(layout_of(plain).frame_check, payload), bits_of_hex(row.at("tb_crc")));
+    EXPECT_EQ(check_bits_of(layout_of(plain).frame_check, payload), hex_bits(row.at("tb_crc")));
     for (const auto& [step, column] : std::map<std::string, std::string>{{"base_graph", "bg"},
                                                                          {"blocks", "c"},
                                                                          {"lifting_size", "z"},
@@ -184,7 +184,7 @@ TEST(LinkVectors, DvbFramesAndPoints) {
     const LinkBits sent = link.encode(payload);
     EXPECT_EQ(hash_of(sent), row.at("labels_sha256"));
     scramble(layout_of(link).payload_scrambler, payload);
-    EXPECT_EQ(check_bits_of(layout_of(link).frame_check, payload), bits_of_hex(row.at("bch_parity")));
+    EXPECT_EQ(check_bits_of(layout_of(link).frame_check, payload), hex_bits(row.at("bch_parity")));
 
     const std::vector<std::complex<float>> symbols = Modem(link).modulate(sent);
     ASSERT_EQ(symbols.size(), mode.number("symbols"));
@@ -239,7 +239,7 @@ TEST(LinkVectors, WifiPackets) {
   }
   const std::vector<VectorRow> annex = link_vectors("vectors/wifi-annex");
   const Link example("wifi-ht", {.standard = {.mcs = 4, .bytes = 100, .scrambler_seed = 0b1011101}});
-  EXPECT_EQ(example.encode(bits_of_hex(annex.at(0).at("hex"))), bits_of_hex(annex.at(2).at("hex")));
+  EXPECT_EQ(example.encode(hex_bits(annex.at(0).at("hex"))), hex_bits(annex.at(2).at("hex")));
 }
 
 TEST(LinkVectors, Ccsds) {
@@ -251,14 +251,14 @@ TEST(LinkVectors, Ccsds) {
 }
 
 TEST(TransportBlock, CrcsAndScramblerGiveTheirKnownValues) {
-  const LinkBits digits = bits_of_hex("313233343536373839");
-  EXPECT_EQ(check_bits_of(polynomial_check(0x11021, 72), digits), bits_of_hex("31c3"));
-  EXPECT_EQ(check_bits_of(polynomial_check(0x1864CFB, 72), digits), bits_of_hex("cde703"));
-  EXPECT_EQ(check_bits_of(polynomial_check(0x1800063, 72), digits), bits_of_hex("23ef52"));
+  const LinkBits digits = hex_bits("313233343536373839");
+  EXPECT_EQ(check_bits_of(polynomial_check(0x11021, 72), digits), hex_bits("31c3"));
+  EXPECT_EQ(check_bits_of(polynomial_check(0x1864CFB, 72), digits), hex_bits("cde703"));
+  EXPECT_EQ(check_bits_of(polynomial_check(0x1800063, 72), digits), hex_bits("23ef52"));
   LinkOptions options = sized_block(24, 300, 2, 64);
   options.standard.rnti = 0;
   options.standard.scrambling_id = 1;
-  EXPECT_EQ(Link("nr-tb", options).encode(LinkBits(24)), bits_of_hex("028303742b9afde2"));
+  EXPECT_EQ(Link("nr-tb", options).encode(LinkBits(24)), hex_bits("028303742b9afde2"));
 }
 
 TEST(TransportBlock, TheGraphFollowsThePayloadAndTheTargetRate) {
@@ -387,13 +387,13 @@ TEST(DvbFrame, AModeIsMoreThanARate) {
 
 TEST(DvbFrame, HasTheStandardsGeneratorScramblerAndColumns) {
   Polynomial generator;
-  for (const std::uint8_t bit : bits_of_hex("11c07255f712797bd19fc6d7504f9662b"))
+  for (const std::uint8_t bit : hex_bits("11c07255f712797bd19fc6d7504f9662b"))
     generator = generator << 1 | Polynomial(bit);
   EXPECT_EQ(Bch(0x1002D, 8).generator(), generator);
   // Zeros become the scrambler's sequence, which is the top bit of the first labels; the runs are not whole bytes.
   const Link link("dvbs2-16apsk-2/3-short");
   const LinkBits sent = link.encode(LinkBits(link.payload_bits()));
-  const LinkBits sequence = bits_of_hex("03f6083430b8a393");
+  const LinkBits sequence = hex_bits("03f6083430b8a393");
   for (std::size_t i = 0; i < sequence.size(); ++i) EXPECT_EQ(sent[4 * i], sequence[i]);
   EXPECT_EQ(layout_of(link).sent[1].column, 4050);
 }
