@@ -4,6 +4,7 @@
 // 2^p - 1 when r = 1, and is a witness when r = 1 (mod 2^witness_bits). For a Wagstaff number q - r takes r's place.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -56,6 +57,7 @@ struct Approach {
   /// The sum of Stretch::count that a call of search() should at least have, and its rough rate in the same unit.
   std::uint64_t least_count = 1;
   double count_per_second = 0;
+  double call_seconds = 0.1;  ///< How long a call should take, in a long job.
 };
 
 /// One CPU thread, or one stream of a GPU.
@@ -74,8 +76,18 @@ class Searcher {
   virtual std::vector<Hit> search(std::span<const Stretch> stretches, const std::stop_token& stop) = 0;
 };
 
-/// `threads` searchers for the `cpu` device, or as many as keep a CUDA or OpenCL device busy.
-std::vector<std::unique_ptr<Searcher>> make_searchers(const Device& device, int threads);
+/// The sieve's second level, on a GPU: the primes after the moduli and below 2^prime_bits strike windows of
+/// 2^window_bits candidates.
+struct DeepConfig {
+  int prime_bits = 0;  ///< 0: no deep sieve. At most 31.
+  int window_bits = 0;
+
+  auto operator<=>(const DeepConfig&) const = default;
+};
+
+/// `threads` searchers for the `cpu` device, or as many as keep a CUDA or OpenCL device busy. Tests may force a deep
+/// sieve on the latter, however short the job.
+std::vector<std::unique_ptr<Searcher>> make_searchers(const Device& device, int threads, DeepConfig forced_deep = {});
 
 /// A kernel is valid for 2^bit_lo <= q < 2^bit_hi, and every exponent.
 struct KernelRange {
@@ -83,8 +95,5 @@ struct KernelRange {
   int bit_lo = 0;
   int bit_hi = 0;
 };
-
-/// GHz-days a day and the yardstick's time, for each kernel of a device other than `reference`.
-std::vector<Measurement> bench_kernels(const Device& device, const Execution& execution);
 
 }  // namespace tercet::mersenne

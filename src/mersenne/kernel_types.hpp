@@ -1,6 +1,7 @@
 // The kernels' data types and set-up arithmetic, as the host sees them.
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 
 #include "mersenne/backend.hpp"
@@ -23,8 +24,9 @@ inline u128 from_words(const Words& words) {
 inline u128 candidate_stride(std::uint64_t exponent) { return u128{exponent} * kClassStride * 2; }
 
 /// The steps that lead to 2^-p, for a kernel whose step takes 2^e to 2^(2e + doubling - radix_bits).
-/// The first e is at least -64, and below (radix_bits - 64) / 2.  Needs: radix_bits <= 128.
+/// The first e is at least -64, and below (radix_bits - 64) / 2.  first_power() needs radix_bits <= 128.
 inline Schedule make_schedule(std::uint64_t exponent, int radix_bits, Form form) {
+  assert(radix_bits >= 0 && radix_bits <= 192);
   Schedule schedule{};
   schedule.bias = u32{1} << 31;
   schedule.target = form == Form::wagstaff ? ~u32{0} : 1;
@@ -34,7 +36,8 @@ inline Schedule make_schedule(std::uint64_t exponent, int radix_bits, Form form)
     schedule.doublings |= static_cast<u64>(power & 1) << schedule.steps;
     power >>= 1;
   }
-  const u128 start = u128{1} << (64 + power);
+  schedule.start_bit = static_cast<u32>(64 + power);
+  const u128 start = u128{1} << schedule.start_bit;
   schedule.start_low = static_cast<u64>(start);
   schedule.start_high = static_cast<u32>(start >> 64);
   const u32 shorter_unrolled = schedule.steps >= 16 ? 16 : 0;

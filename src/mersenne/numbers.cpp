@@ -82,6 +82,21 @@ bool is_prime(Uint128 value) {
   return mpz_probab_prime_p(to_mpz(value).get_mpz_t(), kBailliePswAlone) != 0;
 }
 
+// The test of Brillhart, Lehmer and Selfridge for q - 1 = F k with F = 2p, where q < F^3.
+bool is_prime_candidate(std::uint64_t exponent, Uint128 k) {
+  const Uint128 factored = Uint128{2} * exponent;
+  const Uint128 candidate = candidate_of(exponent, k);
+  if (exponent == 2 || k / factored >= factored) return is_prime(candidate);
+  const mpz_class modulus = to_mpz(candidate);
+  const mpz_class root = power_mod(2, to_mpz(2 * k), modulus);
+  if (power_mod(root, to_mpz(exponent), modulus) != 1) return false;
+  if (gcd(root - 1, modulus) != 1) return is_prime(candidate);
+  // So each prime part is 1 mod F. Two of them, aF + 1 and bF + 1, would make k = abF + (a + b) with a + b < F.
+  const mpz_class sum = to_mpz(k % factored);
+  const mpz_class squared_difference = sum * sum - 4 * to_mpz(k / factored);
+  return k < factored || mpz_perfect_square_p(squared_difference.get_mpz_t()) == 0;
+}
+
 Uint128 exact_residue(std::uint64_t exponent, Uint128 candidate, Form form) {
   assert(candidate % 2 == 1 && candidate > 1);
   const Uint128 one_half = candidate / 2 + 1;

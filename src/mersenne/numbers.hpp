@@ -19,6 +19,9 @@ int bit_length(Uint128 value);
 /// Baillie-PSW: proved below 2^64, and with no known exception above.
 bool is_prime(Uint128 value);
 
+/// The same for q = 2kp + 1, usually by a proof that takes a third of the time.  Needs: p is prime.
+bool is_prime_candidate(std::uint64_t exponent, Uint128 k);
+
 /// 2^-p mod q, or for a Wagstaff number -2^-p mod q: 1 for a divisor.  Needs: q odd and above 1.
 Uint128 exact_residue(std::uint64_t exponent, Uint128 candidate, Form form = Form::mersenne);
 

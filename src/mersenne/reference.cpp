@@ -63,13 +63,4 @@ u128 reference_residue(std::uint64_t exponent, u128 candidate) {
 
 std::unique_ptr<Searcher> make_reference_searcher() { return std::make_unique<ReferenceSearcher>(); }
 
-Measurement bench_reference(const Execution& execution) {
-  constexpr double kSecondsPerDay = 86400;
-  Job job{189503747, 73, 74};
-  job.k_range = KRange{k_range_of(job).first, k_range_of(job).first + 5'000'000};
-  const Result result = factor(job, {}, execution);
-  return {"mersenne M189503747 2^73..2^74 reference", result.device, ghz_days(job) / result.seconds * kSecondsPerDay,
-          "GHz-d/day", "5e6 values of k, no sieve"};
-}
-
 }  // namespace tercet::mersenne

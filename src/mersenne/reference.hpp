@@ -13,7 +13,4 @@ u128 reference_residue(std::uint64_t exponent, u128 candidate);
 
 std::unique_ptr<Searcher> make_reference_searcher();
 
-/// Its rate on a small part of M189503747 from 2^73 to 2^74.
-Measurement bench_reference(const Execution& execution);
-
 }  // namespace tercet::mersenne

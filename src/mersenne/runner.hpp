@@ -16,7 +16,8 @@ namespace tercet::mersenne {
 struct KernelConfig {
   KernelRange kernel;
   std::uint32_t moduli = 0;     ///< The sieve's depth: even, and at most kMaxModuli. 0: no sieve.
-  std::uint32_t tile_size = 1;  ///< In units of 8192 candidates; odd.
+  std::uint32_t tile_size = 1;  ///< In KiB, which is 8192 candidates; odd.
+  DeepConfig deep{};            ///< Needs: moduli > 0.
 };
 
 /// A candidate with its exact_residue().
@@ -32,6 +33,7 @@ struct Capabilities {
   std::vector<KernelRange> kernels;  ///< Of one kind, the narrower first.
   std::vector<std::uint32_t> depths;
   std::vector<std::uint32_t> tile_sizes;
+  DeepConfig deepest;    ///< The most that fits in memory; none where it cannot pay.
   std::string identity;  ///< Everything that a measurement depends on.
 };
 

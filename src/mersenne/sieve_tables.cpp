@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <primesieve.hpp>
 
 #include "mersenne/numbers.hpp"
@@ -22,6 +23,8 @@ constexpr std::array<std::array<std::uint32_t, 3>, kPatternCount> kPatternPrimes
                                                                                      {103, 107, 1},
                                                                                      {109, 113, 1},
                                                                                      {127, 131, 1}}};
+
+constexpr std::uint32_t kFirstLonePrime = 137;
 
 constexpr std::uint32_t period_of(const std::array<std::uint32_t, 3>& primes) {
   return primes[0] * primes[1] * primes[2];
@@ -45,6 +48,7 @@ std::vector<std::uint32_t> make_patterns() {
 }  // namespace
 
 std::vector<Modulus> sieve_moduli(std::uint32_t count) {
+  assert(count >= kPatternCount && count <= kMaxModuli);
   std::vector<Modulus> moduli;
   std::uint32_t first_word = 0;
   for (const auto& primes : kPatternPrimes) {
@@ -52,7 +56,7 @@ std::vector<Modulus> sieve_moduli(std::uint32_t count) {
     first_word += period_of(primes) + kMaxTileWords;
   }
   std::vector<std::uint32_t> primes;
-  primesieve::generate_n_primes(count - kPatternCount, kPatternPrimes.back()[1] + 1, &primes);
+  primesieve::generate_n_primes(count - kPatternCount, kFirstLonePrime, &primes);
   for (const std::uint32_t prime : primes) moduli.push_back({prime, UINT32_MAX / prime});
   return moduli;
 }
@@ -67,11 +71,23 @@ std::uint32_t useful_moduli(std::uint32_t most, std::uint64_t candidates) {
   return static_cast<std::uint32_t>(std::min<std::uint64_t>(most, kPatternCount + candidates / 32 * 2));
 }
 
-std::uint32_t spared_count(std::uint64_t exponent, const Stretch& stretch) {
+std::uint32_t useful_moduli(std::uint32_t most, std::uint64_t candidates, std::size_t classes) {
+  // Then a prime costs a class a fiftieth of a powering, and all of them together five.
+  const std::uint64_t scale = std::clamp<std::size_t>(classes / 12, 1, 24);
+  return useful_moduli(most, std::min<std::uint64_t>(candidates, UINT32_MAX) * scale);
+}
+
+std::vector<std::uint32_t> sieve_primes_below(int bits) {
+  std::vector<std::uint32_t> primes;
+  primesieve::generate_primes(kFirstLonePrime, std::uint64_t{1} << bits, &primes);
+  return primes;
+}
+
+std::uint32_t spared_count(std::uint64_t exponent, const Stretch& stretch, int deep_bits) {
+  const std::uint32_t limit = std::max(kSievePrimeLimit, std::uint32_t{1} << deep_bits);
   const u128 first = candidate_of(exponent, stretch.first_k);
-  if (first >= kSievePrimeLimit) return 0;
-  return static_cast<std::uint32_t>(
-      std::min<u128>(stretch.count, (kSievePrimeLimit - first) / candidate_stride(exponent) + 1));
+  if (first >= limit) return 0;
+  return static_cast<std::uint32_t>(std::min<u128>(stretch.count, (limit - first) / candidate_stride(exponent) + 1));
 }
 
 }  // namespace tercet::mersenne

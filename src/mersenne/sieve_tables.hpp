@@ -29,7 +29,13 @@ const std::vector<std::uint32_t>& strike_patterns();
 /// How many of the `most` moduli pay for themselves on so few candidates. Even, if `most` is.
 std::uint32_t useful_moduli(std::uint32_t most, std::uint64_t candidates);
 
-/// How many leading candidates of a stretch may themselves be sieve primes.
-std::uint32_t spared_count(std::uint64_t exponent, const Stretch& stretch);
+/// The same for a CPU, which finds its places in one of so many neighbouring classes from those in another.
+std::uint32_t useful_moduli(std::uint32_t most, std::uint64_t candidates, std::size_t classes);
+
+/// The primes that follow those of the patterns, up to 2^bits. The first is modulus number kPatternCount.
+std::vector<std::uint32_t> sieve_primes_below(int bits);
+
+/// How many leading candidates of a stretch may themselves be moduli, or primes below 2^deep_bits.
+std::uint32_t spared_count(std::uint64_t exponent, const Stretch& stretch, int deep_bits = 0);
 
 }  // namespace tercet::mersenne

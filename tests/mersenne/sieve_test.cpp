@@ -44,12 +44,12 @@ std::vector<u128> unstruck(std::uint64_t exponent, const Stretch& stretch, const
 
 // Exact in both directions: no candidate without a small divisor is struck, and none with one is left.
 void expect_sieved(Runner& runner, std::uint64_t exponent, const std::vector<Stretch>& stretches, u32 depth,
-                   u32 tile_size) {
+                   u32 tile_size, std::size_t sharing_classes = 1) {
   const std::vector<KernelRange> kernels = runner.capabilities().kernels;
   const KernelRange general = *std::ranges::find(kernels, "general", &KernelRange::name);
   std::vector<u128> expected;
   for (const Stretch& stretch : stretches) {
-    std::ranges::copy(unstruck(exponent, stretch, sieve_moduli(useful_moduli(depth, stretch.count))),
+    std::ranges::copy(unstruck(exponent, stretch, sieve_moduli(useful_moduli(depth, stretch.count, sharing_classes))),
                       std::back_inserter(expected));
   }
   std::vector<Residue> found = runner.run(exponent, 0, {general, depth, tile_size}, stretches, {});
@@ -74,6 +74,19 @@ TEST_P(MersenneSieve, StrikesExactlyTheMultiplesOfItsPrimes) {
     }
     const auto depth = static_cast<u32>(kPatternCount + 2 * (random() % 500));
     expect_sieved(*runner, exponent, stretches, depth, random() % 2 == 0 ? 1 : 3);
+  }
+}
+
+// A CPU sieves these deeper, from the places in one class.
+TEST_P(MersenneSieve, IsExactOnManyShortClassesInAnyOrder) {
+  const auto runner = make_runner(device());
+  std::mt19937_64 random(7);
+  for (const std::uint64_t exponent : {17, 1009, 189503747}) {
+    const u128 first_k = exponent == 17 ? 1 : u128{random()} << 20;
+    std::vector<Stretch> stretches(100, {0, 1 + random() % 150});
+    for (std::size_t i = 0; i < stretches.size(); ++i) stretches[i].first_k = first_k + 81 * i;
+    std::ranges::shuffle(stretches, random);
+    expect_sieved(*runner, exponent, stretches, 1000, 1, device().backend == Backend::cpu ? stretches.size() : 1);
   }
 }
 

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "cli/mersenne/commands.hpp"
-#include "mersenne/reference.hpp"
+#include "mersenne/search/bench.hpp"
 #include "mersenne/search/class_worker.hpp"
 #include "mersenne/search/load_limits.hpp"
 #include "mersenne/search/selftest.hpp"
@@ -58,11 +58,7 @@ void accept_mfaktc_flags(std::vector<std::string>& arguments) {
 }
 
 void bench_mersenne(const Device& device, const Execution& execution, const Reporter& report) {
-  if (device.backend == Backend::reference) {
-    report(mersenne::bench_reference(execution));
-  } else {
-    std::ranges::for_each(mersenne::bench_kernels(device, execution), report);
-  }
+  std::ranges::for_each(mersenne::bench_device(device, execution), report);
 }
 
 }  // namespace

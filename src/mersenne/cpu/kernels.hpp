@@ -1,7 +1,6 @@
-// The inner loops of the `cpu` back end.
+// The powering kernels of the `cpu` back end.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -10,7 +9,7 @@
 
 namespace tercet::mersenne {
 
-/// The survivors of one tile: q = first + index * stride.
+/// Survivors of the sieve: q = first + index * stride.
 struct Survivors {
   u128 first = 0;
   u128 stride = 0;
@@ -24,14 +23,18 @@ using CpuKernel = void(const Survivors& survivors, const Schedule& schedule, u32
 CpuKernel power_fp64_79_simd;
 CpuKernel power_fp64_81_simd;
 
-/// Montgomery on two limbs of 52 bits, with AVX-512 IFMA. Radix 104.
+/// Montgomery on two and three limbs of 52 bits, with AVX-512 IFMA. Radix 104 and 156.
 CpuKernel power_ifma_101;
+CpuKernel power_ifma_120;
 bool has_ifma();
+
+/// Montgomery on vectors of 32-bit products: 3 and 4 limbs of 30 bits, and 5 of 25. Radix 90, 120 and 125. Only for
+/// AVX2 and AVX-512, as two lanes are no faster than the scalar kernel.
+CpuKernel power_int32_87_simd;
+CpuKernel power_int32_117_simd;
+CpuKernel power_int32_120_simd;
 
 /// Montgomery on two limbs of 62 bits. Radix 124.
 CpuKernel power_general_scalar;
-
-/// tile = the union of the patterns.  Needs: the tile's size is a multiple of 16.
-void merge_patterns(const std::array<const std::uint32_t*, kPatternCount>& patterns, std::span<std::uint32_t> tile);
 
 }  // namespace tercet::mersenne

@@ -1,5 +1,6 @@
-// Montgomery powering on two limbs of 62 bits, for the factor sizes that doubles do not reach.
+// Montgomery powering on two limbs of 62 bits, for processors without a faster kernel.
 #include <algorithm>
+#include <array>
 
 #include "mersenne/cpu/kernels.hpp"
 

@@ -9,10 +9,11 @@ typedef struct {
   u32 word[4];
 } Words;
 
-// Whether a step doubles, in each form that a kernel needs. The last three are the bits of doubles.
+// Whether a step doubles, in each form that a kernel needs. Those named for a floating type are its bits.
 typedef struct {
   u32 doubling;
   u32 factor;  // 2^doubling
+  u32 fp32_factor;
   u64 fp64_factor;
   u64 fp64_quarter;  // factor / 4
   u64 fp64_rescale;  // factor * 2^65
@@ -20,7 +21,8 @@ typedef struct {
 
 DEVICE_FN Step step_with(u32 doubling) {
   const u64 exponent = 1023 + doubling;
-  const Step step = {doubling, doubling + 1, exponent << 52, (exponent - 2) << 52, (exponent + 65) << 52};
+  const Step step = {doubling,       doubling + 1,         (127 + doubling) << 23,
+                     exponent << 52, (exponent - 2) << 52, (exponent + 65) << 52};
   return step;
 }
 
@@ -31,6 +33,7 @@ typedef struct {
   u64 doublings;  // bit i belongs to the step that has i more after it
   u64 start_low;  // 2^(64 + e) for the first e, as a number of 96 bits
   u32 start_high;
+  u32 start_bit;  // 64 + e
   u32 steps;
   u32 rolled_steps;               // leaves 0, 16 or 20
   u32 bias;                       // 2^31, which as a constant would cost an instruction of its own
@@ -66,6 +69,17 @@ typedef struct {
 #endif
 
 DEVICE_FN u64 join_words(u32 low, u32 high) { return (u64)high << 32 | low; }
+
+// Where a and b come from shifts, CUDA 13 makes the plain product three instructions.
+DEVICE_FN u64 mul_wide(u32 a, u32 b) {
+#if TERCET_SM
+  u64 product;
+  asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+  return product;
+#else
+  return (u64)a * b;
+#endif
+}
 
 // a * b + c. Written as a carry chain it is one instruction; as a sum, or as mad.wide, CUDA 13 makes it three.
 DEVICE_FN u64 mad_wide(u32 a, u32 b, u64 c) {

@@ -1,10 +1,12 @@
-// Rates on the yardstick's exponent, sieve included: of the whole device, and of each kernel on one stream or thread.
+#include "mersenne/search/bench.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <future>
 
+#include "mersenne/search/proof.hpp"
 #include "mersenne/search/tuning.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/devices.hpp"
@@ -56,16 +58,26 @@ void add_device_rows(std::vector<Measurement>& rows, std::span<const std::unique
            bits, rate);
 }
 
+Measurement bench_reference(const Execution& execution) {
+  constexpr double kSecondsPerDay = 86400;
+  Job job{189503747, 73, 74};
+  job.k_range = KRange{k_range_of(job).first, k_range_of(job).first + 5'000'000};
+  const Result result = factor(job, {}, execution);
+  return {"mersenne M189503747 2^73..2^74 reference", result.device, ghz_days(job) / result.seconds * kSecondsPerDay,
+          "GHz-d/day", "5e6 values of k, no sieve"};
+}
+
 }  // namespace
 
-std::vector<Measurement> bench_kernels(const Device& device, const Execution& execution) {
+std::vector<Measurement> bench_device(const Device& device, const Execution& execution) {
+  if (device.backend == Backend::reference) return {bench_reference(execution)};
   const bool is_cpu = device.backend == Backend::cpu;
   std::vector<Measurement> rows;
   const auto check_stop = [&] {
     if (execution.stop.stop_requested()) throw Cancelled();
   };
 
-  const auto searchers = make_searchers(device, thread_count(execution));
+  auto searchers = make_searchers(device, thread_count(execution));
   const std::string everything = fmt::format("{} {}", searchers.size(), is_cpu ? "threads" : "streams");
   for (const int bits : {kYardstickBits, 77, 81}) {
     add_device_rows(rows, searchers,
@@ -76,18 +88,22 @@ std::vector<Measurement> bench_kernels(const Device& device, const Execution& ex
   }
 
   // Each kernel runs with the sizes that suit the best.
+  searchers.clear();  // their tables are large
   const std::unique_ptr<Runner> runner = make_runner(device);
+  const std::unique_ptr<Runner> second = device.is_gpu ? make_runner(device) : nullptr;
+  std::vector<Runner*> runners = {runner.get()};
+  if (second) runners.push_back(second.get());
   const Capabilities capabilities = runner->capabilities();
-  const std::vector<KernelRange> rivals = rivals_for(capabilities, kYardstickBits - 1);
-  KernelConfig config =
-      cached_choice(capabilities, rivals).value_or(Choice{first_config(capabilities, rivals[0])}).config;
+  const std::vector<KernelRange> kernels = kernels_to_measure(capabilities, kYardstickBits - 1);
+  const Choice best = cached_choice(capabilities, kernels).value_or(Choice{first_config(capabilities, kernels[0])});
+  KernelConfig config = cached_deep_choice(capabilities, best.config.kernel).value_or(best).config;
   for (const KernelRange& kernel : capabilities.kernels) {
     prove_kernel(*runner, kernel, device.id);
     config.kernel = kernel;
     const int bits = std::min(kYardstickBits, kernel.bit_hi);
-    const std::string how = describe(config) + (is_cpu ? "; one thread" : "; one stream");
+    const std::string how = describe(config) + (is_cpu ? "; one thread" : second ? "; two streams" : "; one stream");
     add_rows(rows, {.name = fmt::format("mersenne {}", kernel.name), .device = device.id, .conditions = how}, bits,
-             measure_rate(*runner, config, bits, kBenchSeconds));
+             measure_rate(runners, config, bits, second ? kBenchSeconds / 3 : kBenchSeconds));
     check_stop();
   }
   return rows;

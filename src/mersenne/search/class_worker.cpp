@@ -37,7 +37,7 @@ class ClassWorker : public Worker {
     const std::uint64_t least = std::max<std::uint64_t>(divide_up(approach_.least_count, piece_rows), 1);
     // A short job goes in small calls, so that checking the hits of one overlaps the search of the next.
     const bool is_short = static_cast<double>(size_of(order_.range)) < approach_.count_per_second;
-    return {.least = least, .most = is_short ? least : least << 20, .seconds = 0.1};
+    return {.least = least, .most = is_short ? least : least << 20, .seconds = approach_.call_seconds};
   }
 
   Bytes run(PieceRange pieces, const std::stop_token& stop) override {
@@ -70,7 +70,7 @@ class ClassWorker : public Worker {
       findings.divisors.push_back(hit.k);
     } else if (hit.divides || !passes_witness_test(residue, tested_bits())) {
       return false;
-    } else if (order_.witness_bits != 0 && is_prime(candidate)) {
+    } else if (order_.witness_bits != 0 && is_prime_candidate(order_.exponent, hit.k)) {
       findings.witnesses.push_back(hit.k);  // which composites are hits depends on the sieve; which primes does not
     }
     return true;

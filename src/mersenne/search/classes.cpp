@@ -163,12 +163,12 @@ double Layout::expected_primes(Uint128 first, Uint128 end) const {
 
 double mean_prime_density(std::uint64_t exponent, double first_k, double span) {
   // The midpoint rule. 1 / ln q is convex, so it errs low: by under 0.3% even for a range that starts at k = 1.
-  constexpr int kPoints = 8;
+  const int points = span < 2 * first_k ? 2 : 8;
   double sum = 0;
-  for (int point = 0; point < kPoints; ++point) {
-    sum += 1 / std::log(2 * static_cast<double>(exponent) * (first_k + span * (point + 0.5) / kPoints) + 1);
+  for (int point = 0; point < points; ++point) {
+    sum += 1 / std::log(2 * static_cast<double>(exponent) * (first_k + span * (point + 0.5) / points) + 1);
   }
-  return sum / kPoints;
+  return sum / points;
 }
 
 }  // namespace tercet::mersenne

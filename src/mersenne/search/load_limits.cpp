@@ -1,5 +1,6 @@
 #include "mersenne/search/load_limits.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
@@ -16,7 +17,11 @@ class LimitedWorker : public Worker {
   LimitedWorker(std::unique_ptr<Worker> worker, const LoadLimits& limits)
       : worker_(std::move(worker)), limits_(limits) {}
 
-  Grain begin(std::string_view task) override { return worker_->begin(task); }
+  Grain begin(std::string_view task) override {
+    Grain grain = worker_->begin(task);
+    grain.seconds = std::min(grain.seconds, 0.1);  // a desktop is better served by many short pauses
+    return grain;
+  }
 
   // The pool counts the pause in the worker's pace, so a call and its pause together take the grain's time.
   Bytes run(PieceRange pieces, const std::stop_token& stop) override {

@@ -119,6 +119,16 @@ TEST(MersenneNumbers, ConvertToAndFromDecimal) {
   }
 }
 
+// Among these are pseudoprimes of both kinds: 341 = 11 * 31 for p = 5, and 2047 = 23 * 89 for p = 31.
+TEST(MersenneNumbers, ProveExactlyThePrimeCandidates) {
+  for (const std::uint64_t exponent : {2, 3, 5, 7, 11, 13, 17, 23, 31, 37, 43}) {
+    for (Uint128 k = 1; k < 5 * exponent * exponent; ++k) {
+      ASSERT_EQ(is_prime_candidate(exponent, k), is_prime(candidate_of(exponent, k)))
+          << exponent << " " << to_decimal(k);
+    }
+  }
+}
+
 TEST(MersenneNumbers, SplitCompositeDivisors) {
   EXPECT_EQ(listed(split_divisor(11, 2047)), "23,89");
   EXPECT_EQ(listed(split_divisor(29, 536870911)), "233,1103,2089");

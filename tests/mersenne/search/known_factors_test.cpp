@@ -7,6 +7,7 @@
 
 #include "mersenne/job_support.hpp"
 #include "mersenne/numbers.hpp"
+#include "mersenne/runner.hpp"
 #include "mersenne/search/search.hpp"
 #include "mersenne/search/selftest.hpp"
 #include "runtime/text.hpp"
@@ -21,7 +22,10 @@ KRange window_around(Uint128 k, Uint128 before, Uint128 after) { return {k - std
 class MersenneFactors : public testing::BackendTest {
  protected:
   SearchState searched(SearchState state, const SearchPlan& plan = {}) {
-    if (!search_) search_ = std::make_unique<Search>(execution());
+    const auto make = [this](const Device& device, int threads) {
+      return device.is_gpu ? make_searchers(device, threads, forced_deep_) : searchers_of(device, threads);
+    };
+    if (!search_) search_ = std::make_unique<Search>(execution(), make);
     EXPECT_TRUE(search_->run(state, plan));
     return state;
   }
@@ -37,6 +41,11 @@ class MersenneFactors : public testing::BackendTest {
 
   // Only a GPU has time for the whole of the outside tables in every run.
   [[nodiscard]] bool takes_every_row() const { return testing::full_run() || device().is_gpu; }
+
+  void find_outside_divisors();
+  void search_outside_ranges();
+
+  DeepConfig forced_deep_;
 
  private:
   std::unique_ptr<Search> search_;
@@ -98,8 +107,7 @@ TEST_P(MersenneFactors, WitnessesEqualTheReferences) {
   EXPECT_EQ(listed(searched(start_state(job, kMaxWitnesses)).witnesses), listed(reference.audit.witnesses));
 }
 
-TEST_P(MersenneFactors, OutsideListOfDivisors) {
-  TERCET_SKIP_WITHOUT_SHARED();
+void MersenneFactors::find_outside_divisors() {
   const auto rows = testing::read_shared_table("mersenne/factors.tsv");
   const Uint128 depth = device().backend == Backend::reference ? 50 : 5000;
   for (std::size_t index = 1; index < rows.size(); index += takes_every_row() ? 1 : 23) {
@@ -123,8 +131,7 @@ TEST_P(MersenneFactors, OutsideListOfDivisors) {
   }
 }
 
-TEST_P(MersenneFactors, OutsideCompleteRanges) {
-  TERCET_SKIP_WITHOUT_SHARED();
+void MersenneFactors::search_outside_ranges() {
   const auto rows = testing::read_shared_table("mersenne/complete.tsv");
   for (std::size_t index = 1; index < rows.size(); ++index) {
     const auto& row = rows[index];
@@ -140,6 +147,25 @@ TEST_P(MersenneFactors, OutsideCompleteRanges) {
       EXPECT_EQ(to_decimal(size_of(k_range_of(job))), row[3]) << "M" << row[0];
     }
   }
+}
+
+TEST_P(MersenneFactors, OutsideListOfDivisors) {
+  TERCET_SKIP_WITHOUT_SHARED();
+  find_outside_divisors();
+}
+
+TEST_P(MersenneFactors, OutsideCompleteRanges) {
+  TERCET_SKIP_WITHOUT_SHARED();
+  search_outside_ranges();
+}
+
+TEST_P(MersenneFactors, OutsideTablesWithTheDeepestSieve) {
+  TERCET_SKIP_WITHOUT_SHARED();
+  if (!device().is_gpu) GTEST_SKIP() << "each class takes millions of primes, which needs a GPU";
+  forced_deep_ = make_runner(device())->capabilities().deepest;
+  ASSERT_GE(forced_deep_.prime_bits, 24);
+  find_outside_divisors();
+  search_outside_ranges();
 }
 
 TEST(MersenneOutsideComposites, SplitIntoTheirPrimes) {

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "mersenne/reference.hpp"
+#include "mersenne/search/proof.hpp"
 #include "mersenne/search/tuning.hpp"
 #include "support/backends.hpp"
 
@@ -37,10 +38,11 @@ std::vector<Hit> witnesses_around(Searcher& searcher, int bits, std::uint64_t be
 
 TEST_P(MersenneSearcher, EveryKernelFindsTheReferencesWitnesses) {
   const auto tuned = searcher();
-  const std::vector<Hit> expected = witnesses_around(*make_reference_searcher(), 57, 0);
-  ASSERT_GT(expected.size(), 20);
   for (const KernelRange& kernel : make_runner(device())->capabilities().kernels) {
-    EXPECT_TRUE(witnesses_around(*tuned, 57, 0, kernel.name) == expected) << kernel.name;
+    const int bits = std::min(kernel.bit_hi, 70);
+    const std::vector<Hit> expected = witnesses_around(*make_reference_searcher(), bits, 0);
+    ASSERT_GT(expected.size(), 20);
+    EXPECT_TRUE(witnesses_around(*tuned, bits, 0, kernel.name) == expected) << kernel.name;
   }
 }
 
@@ -79,9 +81,11 @@ TEST_P(MersenneSearcher, ReturnsFromAnEndlessStretchWhenStopped) {
   EXPECT_TRUE(tuned->search({&stretch, 1}, stop.get_token()).empty());
 }
 
-// The CPU's runner, with a fault.
+// A runner with a fault.
 class AlteredRunner : public Runner {
  public:
+  explicit AlteredRunner(std::unique_ptr<Runner> real = make_cpu_runner()) : real_(std::move(real)) {}
+
   std::function<void(std::vector<Residue>&)> alter;
 
   [[nodiscard]] Capabilities capabilities() const override { return real_->capabilities(); }
@@ -93,7 +97,7 @@ class AlteredRunner : public Runner {
   }
 
  private:
-  std::unique_ptr<Runner> real_ = make_cpu_runner();
+  std::unique_ptr<Runner> real_;
 };
 
 TEST(MersenneTuning, AWrongResidueOrALostCandidateFailsTheProof) {
@@ -107,17 +111,33 @@ TEST(MersenneTuning, AWrongResidueOrALostCandidateFailsTheProof) {
   EXPECT_THROW(prove_kernel(runner, kernel, "cpu"), DeviceError);
 }
 
+class MersenneDeepProof : public testing::BackendTest {};
+TERCET_TEST_BACKENDS(MersenneDeepProof, gpu_backends);
+
+TEST_P(MersenneDeepProof, FailsOnAStruckPrimeOrAMissedStrike) {
+  AlteredRunner runner(make_runner(device()));
+  for (const KernelRange& kernel : runner.capabilities().kernels) {
+    const KernelConfig config{kernel, 64, 1, {18, 13}};
+    runner.alter = [](std::vector<Residue>&) {};
+    EXPECT_NO_THROW(prove_deep_sieve(runner, config, "gpu")) << kernel.name;
+    runner.alter = [](std::vector<Residue>& residues) { residues.resize(residues.size() / 2); };
+    EXPECT_THROW(prove_deep_sieve(runner, config, "gpu"), DeviceError) << kernel.name;
+  }
+  // The CPU has no second level.
+  EXPECT_THROW(prove_deep_sieve(*make_cpu_runner(), {{"general", 0, 120}, 64, 1, {18, 13}}, "cpu"), DeviceError);
+}
+
 TEST(MersenneTuning, MeasuresTheNarrowestValidKernelOfEachKind) {
   const Capabilities capabilities{
       .kernels = {{"int32_57", 0, 57}, {"int32_78", 0, 78}, {"general", 0, 120}, {"fp64_79", 40, 79}}};
   const auto names_at = [&](int bit) {
     std::string names;
-    for (const KernelRange& kernel : rivals_for(capabilities, bit)) names += std::string(kernel.name) + " ";
+    for (const KernelRange& kernel : kernels_to_measure(capabilities, bit)) names += std::string(kernel.name) + " ";
     return names;
   };
-  EXPECT_EQ(names_at(39), "int32_57 general ");
-  EXPECT_EQ(names_at(56), "int32_57 general fp64_79 ");
-  EXPECT_EQ(names_at(57), "int32_78 general fp64_79 ");
+  EXPECT_EQ(names_at(39), "int32_57 ");
+  EXPECT_EQ(names_at(56), "int32_57 fp64_79 ");
+  EXPECT_EQ(names_at(57), "int32_78 fp64_79 ");
   EXPECT_EQ(names_at(79), "general ");
 }
 
@@ -147,6 +167,45 @@ TEST(MersenneTuning, TakesWhatIsMeasuredFastestAndRemembersIt) {
   EXPECT_FALSE(cached_choice(capabilities, std::span(capabilities.kernels).first(1)));
   capabilities.identity = "another device";
   EXPECT_FALSE(cached_choice(capabilities, capabilities.kernels));
+}
+
+// A card on which the deep sieve gains with each doubling of its window, until that no longer fits the cache.
+class CachedRunner : public Runner {
+ public:
+  explicit CachedRunner(int cache_bits) : cache_bits_(cache_bits) {}
+
+  [[nodiscard]] Capabilities capabilities() const override {
+    return {.kernels = {{"any", 0, 80}},
+            .depths = {100},
+            .tile_sizes = {1},
+            .deepest = {28, 28},
+            .identity = "cached " + std::to_string(cache_bits_)};
+  }
+  std::vector<Residue> run(std::uint64_t /*exponent*/, int /*witness_bits*/, const KernelConfig& config,
+                           std::span<const Stretch> stretches, const std::stop_token& /*stop*/,
+                           Form /*form*/) override {
+    const std::uint64_t pace =
+        config.deep.window_bits > cache_bits_ ? 256 : 64 >> 2 * std::max(config.deep.prime_bits - 22, 0);
+    std::this_thread::sleep_for(std::chrono::nanoseconds(stretches[0].count * pace / 4));
+    return {};
+  }
+
+ private:
+  int cache_bits_;
+};
+
+TEST(MersenneTuning, FitsTheWindowToTheCacheOrDoesWithout) {
+  const auto chosen_for = [](int cache_bits) {
+    CachedRunner runner(cache_bits);
+    const Capabilities capabilities = runner.capabilities();
+    const std::array<Runner*, 1> runners = {&runner};
+    const KernelConfig shallow = first_config(capabilities, capabilities.kernels[0]);
+    const std::string text = describe(measure_deep_choice(runners, capabilities, shallow).config);
+    EXPECT_EQ(describe(cached_deep_choice(capabilities, shallow.kernel).value_or(Choice{}).config), text);
+    return text;
+  };
+  EXPECT_EQ(chosen_for(23), "any, up to 100 sieve primes, tiles of 1 KiB, then primes to 2^24 in windows of 1024 KiB");
+  EXPECT_EQ(chosen_for(21), "any, up to 100 sieve primes, tiles of 1 KiB");
 }
 
 }  // namespace

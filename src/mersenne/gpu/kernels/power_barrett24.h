@@ -52,7 +52,11 @@ DEVICE_FN Limbs upper_half24(Product24 x, int count, int below) {
 // Needs: M in [W / 4, W / 2).
 DEVICE_FN Barrett24 prepare_barrett24(Limbs modulus, int count) {
   const float top_reciprocal = fast_reciprocal((float)(modulus.limb[count - 1] + 1)) * (1.0F - 0x1p-20F);
-  Barrett24 barrett = {modulus, {{0, 0, 0, 0, 0}}, top_reciprocal};
+  const Limbs zero = {{0, 0, 0, 0, 0}};
+  Barrett24 barrett;  // a nested initialiser crashes the compiler of Mesa 22
+  barrett.modulus = modulus;
+  barrett.reciprocal = zero;
+  barrett.top_reciprocal = top_reciprocal;
   barrett.reciprocal.limb[count - 1] = (u32)(top_reciprocal * 0x1p46F);
   // Newton's method never overshoots, and doubles the 19 right bits each round until its two truncations (2 units)
   // show.

@@ -13,7 +13,7 @@ DEVICE_FN Words three_word_step(Words x, Words q, u32 q_inverse, u32 doubling, i
 
   // Each column is a 64-bit sum and a count of carries, which with the sum's high word start the next.
   u32 carries = 0;
-  u64 sum = (u64)x.word[0] * x.word[0];
+  u64 sum = mul_wide(x.word[0], x.word[0]);
   const u32 n0 = (u32)sum * q_inverse;
   sum = mad_wide_carry(n0, q.word[0], sum, &carries);
 

@@ -1,28 +1,20 @@
 // The arithmetic of kernels/power_fp64.h on vectors; its bounds are argued there. Here m and n become doubles by way
 // of a rounding constant, since subnormals are slow on CPUs, and so nothing is scaled. An integer is the low half of
 // its lane, and the high half is ignored.
+#include <algorithm>
+#include <array>
+
 #include "mersenne/cpu/kernels.hpp"
 #include "runtime/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "mersenne/cpu/kernels_simd.cpp"
+#define HWY_TARGET_INCLUDE "mersenne/cpu/power_fp64_simd.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace tercet::mersenne::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
-
-void merge_patterns(const std::array<const std::uint32_t*, kPatternCount>& patterns, std::span<std::uint32_t> tile) {
-  const hn::ScalableTag<std::uint32_t> tag;
-  const auto sources = patterns;  // a copy, which the stores cannot alias
-  for (std::size_t i = 0; i < tile.size(); i += hn::Lanes(tag)) {
-    auto struck = hn::Zero(tag);
-#pragma GCC unroll 12
-    for (const std::uint32_t* pattern : sources) struck = hn::Or(struck, hn::LoadU(tag, pattern + i));
-    hn::StoreU(struck, tag, &tile[i]);
-  }
-}
 
 #if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
 
@@ -250,10 +242,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace tercet::mersenne {
-
-void merge_patterns(const std::array<const std::uint32_t*, kPatternCount>& patterns, std::span<std::uint32_t> tile) {
-  TERCET_SIMD_DISPATCH(merge_patterns)(patterns, tile);
-}
 
 void power_fp64_79_simd(const Survivors& survivors, const Schedule& schedule, u32 mask, std::vector<Report>& reports) {
   TERCET_SIMD_DISPATCH(power_fp64<false>)(survivors, schedule, mask, reports);

@@ -1,0 +1,13 @@
+// Rates on the yardstick's exponent, sieve included.
+#pragma once
+
+#include <vector>
+
+#include "tercet/device.hpp"
+
+namespace tercet::mersenne {
+
+/// GHz-days a day and the yardstick's time: of the whole device, then of each kernel on two streams or one thread.
+std::vector<Measurement> bench_device(const Device& device, const Execution& execution);
+
+}  // namespace tercet::mersenne
