@@ -139,6 +139,8 @@ class Gpu {
   [[nodiscard]] virtual const Device& device() const = 0;
   [[nodiscard]] virtual const GpuTraits& traits() const = 0;
 
+  /// What neither this nor another program has taken. OpenCL does not say, so there it is all the device's memory.
+  [[nodiscard]] virtual std::uint64_t free_bytes() const { return device().memory_bytes; }
   virtual Buffer allocate(std::size_t bytes) = 0;
   virtual PinnedBuffer allocate_pinned(std::size_t bytes) = 0;
   /// Someone else's CUDA memory, which stays theirs. Waits for the work queued on the default stream.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -23,7 +24,9 @@ class GrowingBuffer {
   const Buffer& reserve(Gpu& gpu, std::size_t bytes) {
     if (bytes > buffer_.bytes) {
       buffer_ = {};
-      buffer_ = gpu.allocate(bytes);
+      // Up to a quarter more, since batches vary a little, and to free memory is to wait for the whole device.
+      const std::size_t step = std::max<std::size_t>(std::bit_floor(bytes) / 4, 1);
+      buffer_ = gpu.allocate(std::max(bytes, std::min(divide_up(bytes, step) * step, gpu.traits().max_buffer_bytes)));
     }
     return buffer_;
   }
@@ -41,12 +44,12 @@ inline void launch_threads(const Gpu& gpu, Stream& stream, const Kernel& kernel,
   stream.launch(kernel, {.groups = ceil_div(threads, group_size), .group_size = group_size}, arguments);
 }
 
-/// The most frames of so many LLRs in one batch: they take at most a sixteenth of the device's memory, and have
+/// The most frames of so many LLRs in one batch: they take at most a sixteenth of the free memory, and have
 /// indices of 30 bits.
 inline std::uint32_t most_batch_frames(const Gpu& gpu, std::uint32_t length) {
   const Device& device = gpu.device();
   const std::uint64_t bytes =
-      std::min<std::uint64_t>(device.is_gpu ? device.memory_bytes / 16 : 1 << 25, gpu.traits().max_buffer_bytes);
+      std::min<std::uint64_t>(device.is_gpu ? gpu.free_bytes() / 16 : 1 << 25, gpu.traits().max_buffer_bytes);
   const std::uint64_t values = std::min<std::uint64_t>(bytes / sizeof(float), 1 << 30);
   return static_cast<std::uint32_t>(std::clamp<std::uint64_t>(values / length, 1, 1 << 20));
 }

@@ -25,6 +25,7 @@ constexpr std::array kDeviceKinds{
     DeviceKind{"circulant", Layout::tuned, offer_circulant},  //
     DeviceKind{"dvb", Layout::tuned, offer_dvb},              //
     DeviceKind{"gather", Layout::tuned, offer_gather},        //
+    DeviceKind{"streaming", Layout::tuned, offer_streaming},  //
     DeviceKind{"general", Layout::tuned, offer_general},      //
     DeviceKind{"node", Layout::node, offer_node_layout},      //
     DeviceKind{"edge", Layout::edge, offer_edge_layout},
@@ -32,6 +33,8 @@ constexpr std::array kDeviceKinds{
 
 /// A build takes a few seconds, so none starts for a shorter job.
 constexpr double kSecondsWorthABuild = 1;
+/// Nor before so many calls, which show that more will come, however little time they take.
+constexpr std::uint64_t kCallsWorthABuild = 64;
 constexpr double kLargeBatch = 1 << 20;
 
 bool is_tuned_kind(std::string_view name) {
@@ -129,7 +132,8 @@ DeviceDecoders::Candidate& DeviceDecoders::choose(double frames, bool soft) {
                       offer.seconds(frames));
   });
 
-  const bool job_is_long = std::max(expected_seconds, busy_seconds_) >= kSecondsWorthABuild;
+  const bool job_is_long =
+      std::max(expected_seconds, busy_seconds_) >= kSecondsWorthABuild || calls_ >= kCallsWorthABuild;
   for (Candidate* candidate : ranked) {
     if (candidate->decoder) return *candidate;
     if (!is_ready(*candidate, job_is_long && candidate == ranked.front())) continue;
@@ -197,6 +201,7 @@ DeviceDecoders::Run DeviceDecoders::decode(Stream& stream, const Arithmetic& ari
 
   choice.lock();
   busy_seconds_ += run.seconds;
+  ++calls_;
   return run;
 }
 
@@ -212,7 +217,9 @@ void DeviceDecoders::wait_for_builds() {
 
 BatchSizes DeviceDecoders::batch_sizes(std::uint32_t length) {
   const std::scoped_lock lock(choosing_);
-  const std::uint32_t most = most_batch_frames(gpu_, length);
+  // Asked once, before the batches take their own memory.
+  if (most_frames_ == 0) most_frames_ = most_batch_frames(gpu_, length);
+  const std::uint32_t most = most_frames_;
   return {.least = std::min(choose(most, soft_).decoder->slots(), most), .most = most};
 }
 

@@ -99,6 +99,7 @@ struct DeviceOffer {
 std::optional<DeviceOffer> offer_circulant(const DecoderJob& job, const Hardware& hardware, bool soft);
 std::optional<DeviceOffer> offer_dvb(const DecoderJob& job, const Hardware& hardware, bool soft);
 std::optional<DeviceOffer> offer_gather(const DecoderJob& job, const Hardware& hardware, bool soft);
+std::optional<DeviceOffer> offer_streaming(const DecoderJob& job, const Hardware& hardware, bool soft);
 std::optional<DeviceOffer> offer_general(const DecoderJob& job, const Hardware& hardware, bool soft);
 std::optional<DeviceOffer> offer_node_layout(const DecoderJob& job, const Hardware& hardware, bool soft);
 std::optional<DeviceOffer> offer_edge_layout(const DecoderJob& job, const Hardware& hardware, bool soft);
@@ -162,6 +163,8 @@ class DeviceDecoders {
   bool waits_;
   bool soft_ = false;  ///< Of the latest batch.
   double busy_seconds_ = 0;
+  std::uint64_t calls_ = 0;
+  std::uint32_t most_frames_ = 0;
   std::string failure_;                               ///< Why a better decoder is missing.
   std::array<std::vector<Candidate>, 2> candidates_;  ///< By `soft`.
 };

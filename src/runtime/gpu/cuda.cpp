@@ -234,6 +234,14 @@ class CudaGpu final : public GpuWithPrograms {
     if (driver().device_get(&handle, device().index) == 0) driver().context_release(handle);
   }
 
+  [[nodiscard]] std::uint64_t free_bytes() const override {
+    const Using current(context_);
+    std::size_t unused = 0;
+    std::size_t total = 0;
+    check(driver().memory_info(&unused, &total), "tell its free memory");
+    return unused;
+  }
+
   Buffer allocate(std::size_t bytes) override {
     const Using current(context_);
     Address address = 0;

@@ -54,6 +54,7 @@ struct Driver {
   TERCET_CUDA_FUNCTION(context_release, cuDevicePrimaryCtxRelease_v2, int);
   TERCET_CUDA_FUNCTION(context_push, cuCtxPushCurrent_v2, Handle);
   TERCET_CUDA_FUNCTION(context_pop, cuCtxPopCurrent_v2, Handle*);
+  TERCET_CUDA_FUNCTION(memory_info, cuMemGetInfo_v2, std::size_t*, std::size_t*);
   TERCET_CUDA_FUNCTION(allocate, cuMemAlloc_v2, Address*, std::size_t);
   TERCET_CUDA_FUNCTION(free, cuMemFree_v2, Address);
   TERCET_CUDA_FUNCTION(allocate_host, cuMemHostAlloc, void**, std::size_t, unsigned);

@@ -66,6 +66,38 @@ class SpecialisedKernel : public tercet::testing::BackendTest {
     EXPECT_TRUE(decoded.posteriors == expected.posteriors);
     EXPECT_TRUE(sorted_counts(special->simulate(point, range)) == sorted_counts(general->simulate(point, range)));
   }
+
+  /// For an offer that was made for other hardware than this.
+  void expect_reference(const Experiment& experiment, const gpu::DeviceOffer& offer, double ebn0_db, bool soft) {
+    constexpr std::uint32_t kFrames = 19;
+    const std::uint32_t n = experiment.code().n();
+    const Point point = experiment.point(ebn0_db);
+    const auto reference = stages_on(experiment, reference_device());
+    const std::vector<float> llrs = reference->receive(point, {0, kFrames});
+    Decoded expected(kFrames, n);
+    reference->decode(point.arithmetic, llrs, expected.output());
+
+    EXPECT_GT(std::ranges::max(expected.iterations), std::ranges::min(expected.iterations));
+
+    Gpu& gpu = open_gpu(device());
+    Decoded made(kFrames, n);
+    const gpu::DeviceBatch batch{.frames = kFrames,
+                                 .output_columns = n,
+                                 .output_stride = n,
+                                 .llrs = gpu.upload(llrs),
+                                 .bits = gpu.upload(made.bits),
+                                 .posteriors = soft ? gpu.upload(made.posteriors) : Buffer{},
+                                 .iterations = gpu.upload(made.iterations)};
+    const auto stream = gpu.make_stream();
+    offer.start(gpu)->decode(*stream, point.arithmetic, batch);
+    stream->download(made.bits.data(), batch.bits, 0, batch.bits.bytes);
+    stream->download(made.posteriors.data(), batch.posteriors, 0, batch.posteriors.bytes);
+    stream->download(made.iterations.data(), batch.iterations, 0, batch.iterations.bytes);
+    stream->wait();
+    EXPECT_EQ(made.iterations, expected.iterations);
+    EXPECT_TRUE(made.bits == expected.bits);
+    EXPECT_TRUE(!soft || made.posteriors == expected.posteriors);
+  }
 };
 TERCET_TEST_BACKENDS(SpecialisedKernel, gpu_backends);
 
@@ -119,24 +151,31 @@ TEST_P(SpecialisedKernel, CirculantsOfWholeWarpsWithMessagesInEveryHome) {
   ASSERT_TRUE(offer);
   EXPECT_THAT(offer->specialisation,
               ::testing::AllOf(HasSubstr("kShared"), HasSubstr("kGlobal"), HasSubstr("PROBES 1")));
+  expect_reference(experiment, *offer, 3, true);
+}
 
-  constexpr std::uint32_t kFrames = 9;
-  const Point point = experiment.point(3);
-  const auto reference = stages_on(experiment, reference_device());
-  const std::vector<float> llrs = reference->receive(point, {0, kFrames});
-  Decoded expected(kFrames, 512);
-  reference->decode(point.arithmetic, llrs, expected.output());
-  const gpu::DeviceBatch batch{.frames = kFrames,
-                               .output_columns = 512,
-                               .output_stride = 512,
-                               .llrs = gpu.upload(llrs),
-                               .posteriors = gpu.allocate(sizeof(float) * llrs.size())};
-  const auto stream = gpu.make_stream();
-  offer->start(gpu)->decode(*stream, point.arithmetic, batch);
-  std::vector<float> posteriors(llrs.size());
-  stream->download(posteriors.data(), batch.posteriors, 0, batch.posteriors.bytes);
-  stream->wait();
-  EXPECT_TRUE(posteriors == expected.posteriors);
+TEST_P(SpecialisedKernel, FloodingWithNoRoomForPosteriors) {
+  const Experiment experiment(make_regular(96, 3, 6), grouped_run(Rule::scms, Schedule::flooding, Precision::i8, 3));
+  const GpuTraits& traits = open_gpu(device()).traits();
+  if (!traits.can_specialise) GTEST_SKIP() << "no run-time compiler";
+  gpu::Hardware cramped = gpu::hardware_of(device(), traits);
+  cramped.is_cuda = false;
+  cramped.shared_bytes = 1950;
+  EXPECT_FALSE(gpu::offer_gather(*experiment.job(), cramped, true));
+  const std::optional<gpu::DeviceOffer> offer = gpu::offer_gather(*experiment.job(), cramped, false);
+  ASSERT_TRUE(offer);
+  EXPECT_THAT(offer->specialisation, HasSubstr("IN_PLACE 1"));
+  expect_reference(experiment, *offer, 3, false);
+}
+
+// Its circulants are too large for a group, so they are split.
+TEST_P(SpecialisedKernel, FloodingAndSelfCorrectionOnCirculants) {
+  const QuasiCyclic blocks{.z = 514,
+                           .block_rows = 2,
+                           .block_columns = 4,
+                           .circulants = {{0, 0, 1}, {0, 1, 513}, {0, 2, 0}, {1, 0, 77}, {1, 1, 200}, {1, 3, 5}}};
+  expect_same(Code::from_circulants(blocks), grouped_run(Rule::scms, Schedule::flooding, Precision::f16, 9),
+              "circulant, 2", 9);
 }
 
 TEST_P(SpecialisedKernel, SmallFloodingSumProduct) {
@@ -146,7 +185,7 @@ TEST_P(SpecialisedKernel, SmallFloodingSumProduct) {
 TEST_P(SpecialisedKernel, SmallLayeredCodeWithoutStructure) {
   // Two rows to a layer keep the kernel short.
   const Code code = Code::from_rows(9, {0, 4, 7, 11, 14}, {0, 1, 2, 5, 3, 4, 6, 0, 3, 5, 7, 1, 4, 8});
-  expect_same(code, grouped_run(Rule::oms, Schedule::layered, Precision::i8, 1), "gather, 2", 41, true);
+  expect_same(code, grouped_run(Rule::scms, Schedule::layered, Precision::i8, 1), "gather, 2", 41, true);
 }
 
 // Six layers of unequal degree, the first of which holds a column twice.
@@ -168,21 +207,35 @@ Code small_dvb_code() {
   return Code::from_entries(kRows, column + kRows, ones);
 }
 
-TEST_P(SpecialisedKernel, SmallDvbCode) {
-  SimulationOptions options = grouped_run(Rule::ms, Schedule::layered, Precision::f16, 6);
-  options.decoder.iterations = 3;
-  expect_same(small_dvb_code(), options, "dvb", 2, true);
+TEST_P(SpecialisedKernel, SmallDvbCodeWithRecordsInBothMemories) {
+  const Experiment experiment(small_dvb_code(), grouped_run(Rule::oms, Schedule::layered, Precision::f16, 8));
+  const GpuTraits& traits = open_gpu(device()).traits();
+  if (!traits.can_specialise) GTEST_SKIP() << "no run-time compiler";
+  gpu::Hardware cramped = gpu::hardware_of(device(), traits);
+  if (cramped.max_group_size < kDvbGroup) GTEST_SKIP() << "the device's groups are too small";
+  cramped.is_cuda = false;
+  cramped.shared_bytes = 20000;
+  const std::optional<gpu::DeviceOffer> offer = gpu::offer_dvb(*experiment.job(), cramped, true);
+  ASSERT_TRUE(offer);
+  EXPECT_THAT(offer->specialisation, ::testing::AllOf(HasSubstr("GLOBAL_LAYERS 4"), HasSubstr("PACK 2")));
+  expect_reference(experiment, *offer, 8, true);
+}
+
+TEST_P(SpecialisedKernel, StreamingInChains) {
+  expect_same(small_dvb_code(), run_of(decoder_of(Rule::spa, Schedule::layered, Precision::f32, 2), 5, 1), "streaming",
+              3, true);
 }
 
 TEST_P(SpecialisedKernel, EveryRuleAndPrecision) {
   TERCET_SKIP_UNLESS_FULL();
   for (const DecoderOptions& decoder : every_decoder(8)) {
-    if (decoder.rule == Rule::scms || decoder.rule == Rule::ms) continue;
+    if (decoder.rule == Rule::ms) continue;
     SimulationOptions options = run_of(decoder, 2, 1);
     options.zero_word = decoder.rule == Rule::oms;
     options.decoder.early_stop = decoder.precision != Precision::f32 || decoder.rule != Rule::nms;
-    expect_same(small_circulant_code(), options, decoder.schedule == Schedule::layered ? "circulant" : "gather", 41,
-                decoder.rule != Rule::nms);
+    expect_same(small_circulant_code(), options, "circulant", 41, decoder.rule == Rule::oms);
+    expect_same(small_circulant_code(), options, "streaming", 41, true);
+    if (decoder.schedule == Schedule::flooding) expect_same(small_circulant_code(), options, "gather", 41, true);
   }
 }
 
@@ -209,6 +262,9 @@ TEST_P(SpecialisedKernel, LongCodes) {
   expect_same(Code::standard("dvbs2-16200-2/3"), grouped_run(Rule::oms, Schedule::layered, Precision::f32, 2.5), "dvb",
               5);
   expect_same(Code::standard("dvbs2-64800-9/10"), fast(4.3), "dvb", 3);
+  expect_same(Code::standard("nr-bg1-z384"), accurate(3), "circulant", 5);
+  expect_same(Code::standard("ccsds-ar4ja-k16384-1/2"), accurate(4), "circulant", 3);
+  expect_same(Code::standard("dvbs2-16200-1/2"), accurate(3), "gather", 3);
   expect_same(make_regular(8000, 3, 6), accurate(2.5), "gather", 5);
 }
 

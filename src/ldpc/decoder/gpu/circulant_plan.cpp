@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 
+#include "ldpc/code/internals.hpp"
 #include "ldpc/decoder/gpu/kernels/circulant.cl.hpp"
 #include "ldpc/decoder/gpu/plan.hpp"
 
@@ -15,6 +16,8 @@ namespace {
 
 /// More would take long to compile and overflow the instruction cache. NR's base graph 1 has 316.
 constexpr std::size_t kMaxCirculants = 400;
+/// A larger group would leave its threads too few registers.
+constexpr std::uint32_t kLargestGroup = 512;
 /// A frame's rows wait for one another at every layer; this many warps on a multiprocessor hide that.
 constexpr std::uint32_t kLeastWarps = 12;
 /// A message in global memory is asked for so many edges before it is needed.
@@ -24,13 +27,14 @@ enum Home : std::uint8_t { kHomeRegister, kHomeShared, kHomeGlobal, kHomeLeaf };
 
 /// The kernel's functions for a block column, by its home.
 struct ColumnSteps {
-  std::string_view load, read, write, test, store;
+  std::string_view load, start, read, write, settle, test, store;
 };
 constexpr std::array<ColumnSteps, 4> kColumnSteps{{
-    {"load_private", "read_private", "write_private", "test_private", "store_private"},
-    {"load_shared", "read_shared", "write_shared", "test_shared", "store_shared"},
+    {"load_private", "start_private", "read_private", "write_private", "settle_private", "test_private",
+     "store_private"},
+    {"load_shared", "start_shared", "read_shared", "write_shared", "settle_shared", "test_shared", "store_shared"},
     {},
-    {"load_leaf", "read_leaf", "write_leaf", "test_leaf", "store_leaf"},
+    {"load_leaf", "", "read_leaf", "write_leaf", "", "test_leaf", "store_leaf"},
 }};
 
 /// Gives things their homes, and numbers those of each home.
@@ -53,32 +57,52 @@ struct BaseLayer {
 /// The base graph, its shifts being those between the kernel's positions.
 struct BaseGraph {
   std::uint32_t z = 0;
+  std::uint32_t stride = 1;  ///< Each of H's block rows and columns is so many here, which take its lines in turn.
   std::vector<Circulant> edges;
   std::vector<BaseLayer> layers;
   std::vector<std::vector<std::uint32_t>> column_edges;
   std::vector<std::uint32_t> column_turns;
   std::uint32_t degree = 0;  ///< The largest of a layer.
+
+  /// H's first column of a block column.
+  [[nodiscard]] std::uint32_t first_bit(std::uint32_t column) const {
+    return column / stride * stride * z + column % stride;
+  }
 };
 
-/// None unless the layers are the block rows of single circulants, in order.
-std::optional<BaseGraph> base_graph(const DecoderJob& job) {
-  const QuasiCyclic* blocks = job.graph.quasi_cyclic();
-  if (blocks == nullptr || blocks->circulants.size() > kMaxCirculants || blocks->block_columns > kMaxCirculants) {
-    return std::nullopt;
+/// The same matrix in circulants of z / stride.
+std::vector<Circulant> split_circulants(const QuasiCyclic& blocks, std::uint32_t stride) {
+  std::vector<Circulant> parts;
+  for (const Circulant& whole : blocks.circulants) {
+    for (std::uint32_t part = 0; part < stride; ++part) {
+      parts.push_back({.block_row = whole.block_row * stride + part,
+                       .block_column = whole.block_column * stride + (part + whole.shift) % stride,
+                       .shift = (part + whole.shift) % blocks.z / stride});
+    }
   }
+  std::ranges::stable_sort(parts, {}, &Circulant::block_row);
+  return parts;
+}
+
+/// None unless the layers are the block rows of single circulants, in order.
+std::optional<BaseGraph> base_graph(const DecoderJob& job, std::uint32_t largest_z) {
+  const QuasiCyclic* blocks = job.graph.quasi_cyclic();
+  if (blocks == nullptr || !has_single_circulants(*blocks)) return std::nullopt;
   const auto block_row = [&](std::uint32_t row) { return row / blocks->z; };
   if (!std::ranges::is_sorted(job.layers.rows, {}, block_row)) return std::nullopt;
 
   BaseGraph base;
-  base.z = blocks->z;
-  base.edges = blocks->circulants;
-  base.column_edges.resize(blocks->block_columns);
-  base.column_turns.resize(blocks->block_columns);
+  while (blocks->z % base.stride != 0 || blocks->z / base.stride > largest_z) ++base.stride;
+  if (std::max<std::size_t>(blocks->circulants.size(), blocks->block_columns) * base.stride > kMaxCirculants) {
+    return std::nullopt;
+  }
+  base.z = blocks->z / base.stride;
+  base.edges = split_circulants(*blocks, base.stride);
+  base.column_edges.resize(std::size_t{blocks->block_columns} * base.stride);
+  base.column_turns.resize(base.column_edges.size());
   for (std::uint32_t edge = 0; edge < base.edges.size(); ++edge) {
     if (edge == 0 || base.edges[edge].block_row != base.edges[edge - 1].block_row) {
       base.layers.push_back({.first = edge, .degree = 0});
-    } else if (base.edges[edge].block_column == base.edges[edge - 1].block_column) {
-      return std::nullopt;
     }
     base.degree = std::max(base.degree, ++base.layers.back().degree);
     base.column_edges[base.edges[edge].block_column].push_back(edge);
@@ -88,8 +112,8 @@ std::optional<BaseGraph> base_graph(const DecoderJob& job) {
 
 /// It does not matter which row of a layer a thread takes, nor where a block column starts in memory. Turning both
 /// makes the shifts of a spanning forest 0: those edges need no address, and a column with no others no memory.
-/// The heaviest columns go first, since they gain most.
-void cancel_shifts(BaseGraph& base) {
+/// The heaviest columns gain most time by going first, and the lightest save most memory.
+void cancel_shifts(BaseGraph& base, bool lightest_first) {
   // Block rows, then block columns. Nodes of one tree are turned together.
   const std::uint32_t rows = base.edges.back().block_row + 1;
   std::vector<std::uint32_t> trees(rows + base.column_edges.size());
@@ -101,7 +125,9 @@ void cancel_shifts(BaseGraph& base) {
   std::vector<std::uint32_t> starts{0};
   for (const auto& edges : base.column_edges)
     starts.push_back(starts.back() + static_cast<std::uint32_t>(edges.size()));
-  for (const NodeBand& band : bands_by_degree(starts)) {
+  std::vector<NodeBand> bands = bands_by_degree(starts);
+  if (lightest_first) std::ranges::reverse(bands);
+  for (const NodeBand& band : bands) {
     for (const std::uint32_t column : band.nodes) {
       for (const std::uint32_t edge : base.column_edges[column]) {
         const std::uint32_t row_tree = trees[base.edges[edge].block_row];
@@ -133,6 +159,29 @@ Homes column_homes(const BaseGraph& base, bool soft) {
   return columns;
 }
 
+/// Numbers the words that a thread keeps, in the order of their use: a message for each edge, and under flooding an
+/// input for each block column.
+struct KeptWords {
+  static constexpr std::uint32_t kNoInput = UINT32_MAX;
+
+  KeptWords(const BaseGraph& base, const Homes& columns, bool flooding) {
+    for (const Circulant& edge : base.edges) {
+      const bool is_leaf = columns.homes[edge.block_column] == kHomeLeaf;
+      of_edges.push_back(count());
+      inputs.insert(inputs.end(), is_leaf && flooding ? 2 : 1, is_leaf ? edge.block_column : kNoInput);
+    }
+    of_edges.push_back(count());
+    for (std::uint32_t column = 0; flooding && column < columns.homes.size(); ++column) {
+      if (columns.homes[column] != kHomeLeaf) inputs.push_back(column);
+    }
+  }
+
+  [[nodiscard]] std::uint32_t count() const { return static_cast<std::uint32_t>(inputs.size()); }
+
+  std::vector<std::uint32_t> of_edges;  ///< And then the first word after them.
+  std::vector<std::uint32_t> inputs;    ///< For each word, the block column whose input it starts as.
+};
+
 /// The first quads stay in registers. The rest are shared out evenly, which keeps the traffic to the cache steady.
 Homes quad_homes(std::uint32_t quads, std::uint32_t in_registers, std::uint32_t in_shared) {
   Homes homes;
@@ -157,7 +206,9 @@ struct CirculantSteps {
 
   const BaseGraph& base;
   const Homes& columns;
+  const KeptWords& words;
   const Homes& quads;
+  bool flooding;
 
   [[nodiscard]] const ColumnSteps& steps_of(std::uint32_t column) const {
     return kColumnSteps.at(columns.homes[column]);
@@ -167,15 +218,21 @@ struct CirculantSteps {
     for (std::uint32_t count = 0; count < layer.degree; ++count) {
       const std::uint32_t i = step == &ColumnSteps::write ? layer.degree - 1 - count : count;
       const Circulant& edge = base.edges[layer.first + i];
-      lines.push_back(fmt::format("{}(t, {}, {}, {}, {});", steps_of(edge.block_column).*step, i, layer.first + i,
-                                  columns.places[edge.block_column], edge.shift));
+      lines.push_back(fmt::format("{}(t, {}, {}, {}, {});", steps_of(edge.block_column).*step, i,
+                                  words.of_edges[layer.first + i], columns.places[edge.block_column], edge.shift));
     }
   }
 
   void add_column(Lines& lines, std::string_view ColumnSteps::* step, std::uint32_t column, std::uint32_t place) const {
     const std::uint32_t turn = base.column_turns[column];
-    lines.push_back(fmt::format("{}(t, io, {}, {}, {});", steps_of(column).*step, place, column,
+    lines.push_back(fmt::format("{}(t, io, {}, {}, {});", steps_of(column).*step, place, base.first_bit(column),
                                 columns.homes[column] == kHomeShared ? (base.z - turn) % base.z : turn));
+  }
+
+  /// For a word that holds the input of a column other than a leaf.
+  void add_input(Lines& lines, std::string_view ColumnSteps::* step, std::uint32_t word) const {
+    const std::uint32_t column = words.inputs[word];
+    lines.push_back(fmt::format("{}(t, {}, {});", steps_of(column).*step, columns.places[column], word));
   }
 
   /// Nothing for a quad that lives in registers.
@@ -187,15 +244,18 @@ struct CirculantSteps {
 
   [[nodiscard]] Lines load() const {
     Lines lines;
-    for (std::uint32_t column = 0; column < columns.homes.size(); ++column) {
+    for (std::uint32_t column = 0; column < columns.homes.size() && !flooding; ++column) {
       if (columns.homes[column] != kHomeLeaf) add_column(lines, &ColumnSteps::load, column, columns.places[column]);
     }
     for (std::uint32_t quad = 0; quad < quads.homes.size(); ++quad) {
       add_quad(lines, "fetch_kept_quad", quad);
       lines.push_back(fmt::format("clear_quad(t, {});", 4 * quad));
-      for (std::uint32_t edge = 4 * quad; edge < 4 * quad + 4 && edge < base.edges.size(); ++edge) {
-        const std::uint32_t column = base.edges[edge].block_column;
-        if (columns.homes[column] == kHomeLeaf) add_column(lines, &ColumnSteps::load, column, edge);
+      for (std::uint32_t word = 4 * quad; word < 4 * quad + 4 && word < words.count(); ++word) {
+        const std::uint32_t column = words.inputs[word];
+        if (column == KeptWords::kNoInput) continue;
+        lines.push_back(
+            fmt::format("load_leaf(t, io, {}, {}, {});", word, base.first_bit(column), base.column_turns[column]));
+        if (columns.homes[column] != kHomeLeaf) add_input(lines, &ColumnSteps::start, word);
       }
       add_quad(lines, "put_quad", quad);
     }
@@ -211,14 +271,18 @@ struct CirculantSteps {
       const auto found = touched.find(edge.block_column);
       return found != touched.end() && found->second != edge.shift;
     };
-    for (const BaseLayer& layer : base.layers) {
-      lines.push_back(fmt::format("/* block row {} */", base.edges[layer.first].block_row));
-      const std::uint32_t end = layer.first + layer.degree;
+    const auto fetch_before = [&](std::uint32_t end) {
       for (std::uint32_t quad = 0; quad < fetched.size(); ++quad) {
         if (fetched[quad] || 4 * quad >= end + (quads.homes[quad] == kHomeGlobal ? kFetchDistance : 0)) continue;
         fetched[quad] = true;
         add_quad(lines, "fetch_quad", quad);
       }
+    };
+    const std::uint32_t first_input = words.of_edges.back();
+    for (const BaseLayer& layer : base.layers) {
+      lines.push_back(fmt::format("/* block row {} */", base.edges[layer.first].block_row));
+      const std::uint32_t end = words.of_edges[layer.first + layer.degree];
+      fetch_before(end);
       const std::span edges = std::span(base.edges).subspan(layer.first, layer.degree);
       if (std::ranges::any_of(edges, needs_barrier)) {
         lines.emplace_back("synchronise(t);");
@@ -228,9 +292,14 @@ struct CirculantSteps {
       add_edges(lines, &ColumnSteps::read, layer);
       lines.push_back(fmt::format("update_check(t, {});", layer.degree));
       add_edges(lines, &ColumnSteps::write, layer);
-      for (; next_put < fetched.size() && (4 * next_put + 4 <= end || end == base.edges.size()); ++next_put) {
+      for (; 4 * next_put < end && (4 * next_put + 4 <= end || end == first_input); ++next_put) {
         add_quad(lines, "put_quad", next_put);
       }
+    }
+    if (flooding) lines.insert(lines.end(), {"/* the columns */", "synchronise(t);"});
+    for (std::uint32_t word = first_input; word < words.count(); ++word) {
+      fetch_before(word + 1);
+      add_input(lines, &ColumnSteps::settle, word);
     }
     return lines;
   }
@@ -247,14 +316,17 @@ struct CirculantSteps {
   [[nodiscard]] Lines store() const {
     Lines lines;
     for (std::uint32_t column = 0; column < columns.homes.size(); ++column) {
-      lines.push_back(fmt::format("if (columns <= {}) return;", column * base.z));
+      lines.push_back(fmt::format("if (columns <= {}) return;", base.first_bit(column)));
       add_column(lines, &ColumnSteps::store, column, columns.places[column]);
     }
     return lines;
   }
 
   void write(Specialiser& text) const {
+    text.define("LDPC_FLOODING", flooding ? 1 : 0);
     text.define("LDPC_Z", base.z);
+    text.define("LDPC_STRIDE", base.stride);
+    text.define("LDPC_SHARED_COLUMNS", columns.counts[kHomeShared]);
     text.define("LDPC_SPAN", base.degree);
     text.define("LDPC_PRIVATE_COLUMNS", columns.counts[kHomeRegister]);
     text.define("LDPC_LEAVES", columns.counts[kHomeLeaf]);
@@ -274,11 +346,23 @@ struct CirculantSteps {
 }  // namespace
 
 std::optional<DeviceOffer> offer_circulant(const DecoderJob& job, const Hardware& hardware, bool soft) {
-  if (!can_specialise(job) || job.options.schedule != Schedule::layered) return std::nullopt;
-  std::optional<BaseGraph> base = base_graph(job);
+  if (job.graph.edges() == 0) return std::nullopt;
+  std::optional<BaseGraph> base = base_graph(job, std::min(hardware.max_group_size, kLargestGroup));
   if (!base || base->degree > kMaxSpecialisedDegree) return std::nullopt;
-  cancel_shifts(*base);
-  const Homes columns = column_homes(*base, soft);
+  const Rule rule = job.options.rule;
+  const bool flooding = job.options.schedule == Schedule::flooding;
+  const std::uint32_t places = flooding ? 2 : 1;  // Of a column, in its home.
+  Homes columns;
+  for (const bool lightest_first : {false, true}) {
+    BaseGraph turned = *base;
+    cancel_shifts(turned, lightest_first);
+    columns = column_homes(turned, soft);
+    if (!lightest_first && std::size_t{4} * base->z * places * columns.counts[kHomeShared] >= hardware.shared_bytes)
+      continue;
+    base = std::move(turned);
+    break;
+  }
+  const KeptWords words(*base, columns, flooding);
 
   Plan plan;
   plan.source = &kernels::circulant;
@@ -291,14 +375,15 @@ std::optional<DeviceOffer> offer_circulant(const DecoderJob& job, const Hardware
   if (plan.group_size > hardware.max_group_size) return std::nullopt;
 
   // As many groups as keep all their messages in registers, and at least enough to be busy.
-  const std::uint32_t quads = ceil_div(base->edges.size(), 4);
-  const std::uint32_t other_registers = working_registers(job.options.rule, base->degree) +
-                                        columns.counts[kHomeRegister] + ceil_div(columns.counts[kHomeLeaf], 16);
+  const std::uint32_t quads = ceil_div(words.count(), 4);
+  const std::uint32_t other_registers =
+      working_registers(rule, base->degree) + (rule == Rule::scms ? ceil_div(words.count(), 16 / pack) : 0) +
+      places * columns.counts[kHomeRegister] + ceil_div(columns.counts[kHomeLeaf], 16);
   std::set<std::uint32_t> shifts;
   for (const Circulant& edge : base->edges) shifts.insert(edge.shift);
   for (const std::uint32_t turn : base->column_turns) shifts.insert((base->z - turn) % base->z);
   const std::size_t line_bytes = std::size_t{4} * plan.group_size;
-  const std::size_t posterior_bytes = 4 * kVoteWords + line_bytes * columns.counts[kHomeShared];
+  const std::size_t posterior_bytes = 4 * kVoteWords + line_bytes * places * columns.counts[kHomeShared];
   plan.groups = std::max(kLeastWarps / ceil_div(plan.group_size, kWarp), 1U);
   const std::size_t all_registers = other_registers + 4 * quads + shifts.size();
   const bool keeps_addresses =
@@ -318,8 +403,11 @@ std::optional<DeviceOffer> offer_circulant(const DecoderJob& job, const Hardware
 
   Specialiser text(plan, job, lanes, soft);
   text.define("LDPC_KEEP_ADDRESSES", keeps_addresses ? 1 : 0);
-  CirculantSteps{.base = *base, .columns = columns, .quads = homes}.write(text);
-  plan.pace = !is_min_sum(job.options.rule) ? 6e9 : plan.halves ? 18e9 : 9e9;
+  CirculantSteps{.base = *base, .columns = columns, .words = words, .quads = homes, .flooding = flooding}.write(text);
+  plan.pace = (!is_min_sum(rule) ? 6e9
+               : plan.halves     ? 18e9
+                                 : 9e9) *
+              (flooding ? 0.8 : 1) * (rule == Rule::scms ? 0.6 : 1);
   plan.barriers = static_cast<std::uint32_t>(base->layers.size());
   return offer_of(job, hardware, plan);
 }

@@ -53,24 +53,35 @@ Steps deal_out(const BandsByLayer& layers, std::uint32_t threads) {
   return dealt;
 }
 
-/// Gives the steps their places, and returns the words of shared memory. A column writes one line.
-std::uint32_t place_steps(Steps& rows, Steps& columns, bool shared_messages) {
-  std::uint32_t place = kWarp;  // After the votes.
-  for (Step& step : columns.steps) step.place = std::exchange(place, place + step.stride());
-  if (!shared_messages) return place;
-  for (Step& step : rows.steps) step.place = std::exchange(place, place + step.degree * step.stride());
-  return place;
-}
+/// As the kernel describes them: each takes less room than the one before, and more time.
+enum class Packing : std::uint8_t { loose, tight, in_place };
 
 struct GatherShape {
   std::uint32_t threads = 0;
   std::uint32_t groups = 0;
-  bool tight = false;
+  Packing packing = Packing::loose;
+
+  [[nodiscard]] bool is_tight() const { return packing != Packing::loose; }
+  [[nodiscard]] bool is_in_place() const { return packing == Packing::in_place; }
 };
+
+constexpr std::uint32_t kDecisionsInAWord = 16;
+
+/// Gives the steps their places, and returns the words of shared memory. A column writes one line, or one bit of one.
+std::uint32_t place_steps(Steps& rows, Steps& columns, const GatherShape& shape, bool flooding) {
+  std::uint32_t place = kWarp;  // After the votes.
+  for (std::uint32_t index = 0; Step & step : columns.steps) {
+    step.place = shape.is_in_place() ? kWarp + index++ / kDecisionsInAWord * shape.threads : place;
+    place = step.place + (shape.is_in_place() ? shape.threads : step.stride());
+  }
+  if (!flooding && !shape.is_tight()) return place;
+  for (Step& step : rows.steps) step.place = std::exchange(place, place + step.degree * step.stride());
+  return place;
+}
 
 /// The group size that leaves fewest threads idle, among those whose registers and shared memory suffice.
 std::optional<GatherShape> gather_shape(const BandsByLayer& row_bands, const BandsByLayer& column_bands,
-                                        const DecoderOptions& options, const Hardware& hardware) {
+                                        const DecoderOptions& options, const Hardware& hardware, bool soft) {
   std::optional<GatherShape> best;
   double least_cost = 0;
   const bool flooding = options.schedule == Schedule::flooding;
@@ -80,13 +91,17 @@ std::optional<GatherShape> gather_shape(const BandsByLayer& row_bands, const Ban
     if (rows.degree > kMaxSpecialisedDegree) break;
     // A column step keeps its input, or under the layered schedule needs a register to load it.
     const auto kept = static_cast<std::uint32_t>(columns.steps.size());
-    const std::uint32_t addresses = rows.edges + columns.edges;
-    for (const bool tight : {false, true}) {
-      const std::size_t words = place_steps(rows, columns, flooding || tight);
+    const std::uint32_t memories = options.rule == Rule::scms ? ceil_div(rows.edges, 8) : 0;
+    for (const Packing packing : {Packing::loose, Packing::tight, Packing::in_place}) {
+      GatherShape shape{.threads = threads, .packing = packing};
+      const bool tight = shape.is_tight();
+      if (shape.is_in_place() && (soft || !flooding || columns.degree > kMaxSpecialisedDegree)) continue;
+      const std::uint32_t addresses = (shape.is_in_place() ? 0 : rows.edges) + columns.edges;
+      const std::size_t words = place_steps(rows, columns, shape, flooding);
       const std::size_t shared_bytes = 4 * words;
       if (words > kMostGatheredWords || shared_bytes > hardware.shared_bytes) continue;
-      const std::uint32_t registers =
-          working_registers(options.rule, rows.degree) + kept + (tight ? addresses / 2 : addresses + rows.edges);
+      const std::uint32_t registers = working_registers(options.rule, rows.degree) + kept + memories +
+                                      (tight ? addresses / 2 : addresses + rows.edges);
       std::uint32_t groups = 0;
       while (groups < 32 && (groups + 1) * threads <= 2048 && registers <= registers_each(threads, groups + 1) &&
              shared_bytes <= hardware.shared_bytes_each(groups + 1)) {
@@ -99,10 +114,14 @@ std::optional<GatherShape> gather_shape(const BandsByLayer& row_bands, const Ban
       // A row's edge is about three times the work of a column's. Few warps or groups leave barriers unhidden.
       const double work = threads * (3.0 * rows.edges + columns.edges + kept);
       const double stalls = 1 + 128.0 / (threads * groups) + 0.25 / groups;
-      const double cost =
-          work * stalls * (tight ? 1.3 : 1) * (spills ? 1.0 * registers / registers_each(threads, 1) + 0.5 : 1);
+      const double cost = work * stalls *
+                          (shape.is_in_place() ? 1.7
+                           : tight             ? 1.3
+                                               : 1) *
+                          (spills ? 1.0 * registers / registers_each(threads, 1) + 0.5 : 1);
       if (!best || cost < least_cost) {
-        best = {.threads = threads, .groups = groups, .tight = tight};
+        shape.groups = groups;
+        best = shape;
         least_cost = cost;
       }
     }
@@ -158,16 +177,17 @@ void for_each_edge(const Steps& dealt, std::span<const std::uint32_t> starts, co
   }
 }
 
-void spread_all_banks(const Code& graph, Steps& rows, Steps& columns, std::uint32_t threads) {
+void spread_all_banks(const Code& graph, Steps& rows, Steps& columns, const GatherShape& shape) {
   const auto column_edges = graph.column_edges();
   const auto gather = [&](const Step& step, std::uint32_t thread, std::uint32_t i) {
-    return ((step.first + i) * threads + thread) / kWarp;
+    return ((step.first + i) * shape.threads + thread) / kWarp;
   };
   std::vector<std::uint32_t> by_edge(graph.edges());
   for_each_edge(columns, graph.column_starts(), [&](const Step& step, auto thread, auto i, auto entry) {
     by_edge[column_edges[entry]] = gather(step, thread, i);
   });
   if (columns.edges != 0) spread_banks(rows, graph.row_starts(), by_edge);
+  if (shape.is_in_place()) return;
   for_each_edge(rows, graph.row_starts(),
                 [&](const Step& step, auto thread, auto i, auto edge) { by_edge[edge] = gather(step, thread, i); });
   std::vector<std::uint32_t> by_entry(graph.edges());
@@ -177,10 +197,11 @@ void spread_all_banks(const Code& graph, Steps& rows, Steps& columns, std::uint3
 
 std::vector<std::uint32_t> gather_tables(const Code& graph, const Steps& rows, const Steps& columns,
                                          const GatherShape& shape) {
-  const std::uint32_t lines = ceil_div(rows.edges + columns.edges, shape.tight ? 2 : 1);
-  std::vector<std::uint32_t> tables((lines + columns.steps.size()) * shape.threads);
+  const std::uint32_t row_addresses = shape.is_in_place() ? 0 : rows.edges;
+  const std::uint32_t lines = ceil_div(row_addresses + columns.edges, shape.is_tight() ? 2 : 1);
+  std::vector<std::uint32_t> tables((lines + columns.steps.size() + rows.edges - row_addresses) * shape.threads);
   const auto set_address = [&](std::uint32_t edge, std::uint32_t thread, std::uint32_t place) {
-    if (shape.tight) {
+    if (shape.is_tight()) {
       tables[edge / 2 * shape.threads + thread] |= place << (edge % 2 * 16);
     } else {
       tables[edge * shape.threads + thread] = 4 * place;
@@ -190,8 +211,9 @@ std::vector<std::uint32_t> gather_tables(const Code& graph, const Steps& rows, c
   std::vector<std::uint32_t> posterior_places(graph.n());
   std::size_t line = lines;
   for (const Step& step : columns.steps) {
+    const std::uint32_t depth = shape.is_in_place() ? (line - lines) % kDecisionsInAWord : 0;
     for (std::uint32_t thread = 0; thread < step.nodes.size(); ++thread) {
-      posterior_places[step.nodes[thread]] = step.place + thread;
+      posterior_places[step.nodes[thread]] = (step.place + thread) | depth << 16;
       tables[line * shape.threads + thread] = step.nodes[thread];
     }
     ++line;
@@ -199,10 +221,15 @@ std::vector<std::uint32_t> gather_tables(const Code& graph, const Steps& rows, c
   std::vector<std::uint32_t> message_places(graph.edges());
   for_each_edge(rows, graph.row_starts(), [&](const Step& step, auto thread, auto i, auto edge) {
     message_places[edge] = step.place + i * step.stride() + thread;
-    set_address(step.first + i, thread, posterior_places[graph.row_columns()[edge]]);
+    const std::uint32_t place = posterior_places[graph.row_columns()[edge]];
+    if (shape.is_in_place()) {
+      tables[(line + step.first + i) * shape.threads + thread] = place;
+    } else {
+      set_address(step.first + i, thread, place);
+    }
   });
   for_each_edge(columns, graph.column_starts(), [&](const Step& step, auto thread, auto i, auto entry) {
-    set_address(rows.edges + step.first + i, thread, message_places[graph.column_edges()[entry]]);
+    set_address(row_addresses + step.first + i, thread, message_places[graph.column_edges()[entry]]);
   });
   return tables;
 }
@@ -230,9 +257,9 @@ void write_steps(Specialiser& text, const Steps& rows, const Steps& columns) {
 
 }  // namespace
 
-std::optional<DeviceOffer> offer_gather(const DecoderJob& job, const Hardware& hardware, bool /*soft*/) {
+std::optional<DeviceOffer> offer_gather(const DecoderJob& job, const Hardware& hardware, bool soft) {
   const Code& graph = job.graph;
-  if (!can_specialise(job) || graph.n() > kMostGatheredWords || graph.edges() > kRegisters) return std::nullopt;
+  if (graph.edges() == 0 || graph.n() > kMostGatheredWords || graph.edges() > kRegisters) return std::nullopt;
   const bool flooding = job.options.schedule == Schedule::flooding;
   const BandsByLayer row_bands = row_bands_by_layer(job);
   BandsByLayer column_bands{bands_by_degree(graph.column_starts())};
@@ -240,32 +267,33 @@ std::optional<DeviceOffer> offer_gather(const DecoderJob& job, const Hardware& h
     column_bands[0] = {{.degree = 0, .nodes = std::vector<std::uint32_t>(graph.n())}};
     std::iota(column_bands[0][0].nodes.begin(), column_bands[0][0].nodes.end(), 0U);
   }
-  const auto shape = gather_shape(row_bands, column_bands, job.options, hardware);
+  const auto shape = gather_shape(row_bands, column_bands, job.options, hardware, soft);
   if (!shape) return std::nullopt;
   Steps rows = deal_out(row_bands, shape->threads);
   Steps columns = deal_out(column_bands, shape->threads);
-  const std::size_t words = place_steps(rows, columns, flooding || shape->tight);
+  const std::size_t words = place_steps(rows, columns, *shape, flooding);
 
-  // Fixed-point sums must be exact in fp16.
-  const std::uint32_t largest_message = (1U << (job.options.message_bits.value_or(7) - 1)) - 1;
-  const bool sums_fit = 128 + columns.degree * largest_message <= 2048;
   Plan plan;
   plan.source = &kernels::gather;
-  plan.halves = works_in_halves(job, hardware) && (job.options.precision == Precision::f16 || sums_fit);
+  plan.halves = works_in_halves(job, hardware);
   plan.name = plan.halves ? "gather, 2 frames to a word" : "gather";
   plan.group_size = shape->threads;
   plan.group_frames = plan.halves ? 2 : 1;
   plan.groups = shape->groups;
   plan.shared_bytes = 4 * words;
   plan.make_tables = [&graph, rows, columns, shape]() mutable {
-    spread_all_banks(graph, rows, columns, shape->threads);
+    spread_all_banks(graph, rows, columns, *shape);
     return gather_tables(graph, rows, columns, *shape);
   };
   Specialiser text(plan, job, 1, true);
   text.define("LDPC_LAYERED", flooding ? 0 : 1);
-  text.define("LDPC_TIGHT", shape->tight ? 1 : 0);
+  text.define("LDPC_TIGHT", shape->is_tight() ? 1 : 0);
+  text.define("LDPC_IN_PLACE", shape->is_in_place() ? 1 : 0);
   write_steps(text, rows, columns);
-  plan.pace = (!is_min_sum(job.options.rule) ? 5e9 : plan.halves ? 15e9 : 7.5e9) * (shape->tight ? 0.6 : 1);
+  plan.pace = (!is_min_sum(job.options.rule) ? 5e9
+               : plan.halves                 ? 15e9
+                                             : 7.5e9) *
+              (shape->is_tight() ? 0.6 : 1) * (job.options.rule == Rule::scms ? 0.6 : 1);
   plan.barriers = static_cast<std::uint32_t>(row_bands.size() + 1);
   return offer_of(job, hardware, plan);
 }

@@ -42,12 +42,26 @@ Numbers numbers_for(const DecoderJob& job, const Arithmetic& arithmetic, bool ha
           .correction = as_word(job.options.rule == Rule::oms ? now.offset : now.factor, halves)};
 }
 
-std::vector<u32> correction_words(const DecoderJob& job, const Arithmetic& arithmetic, bool halves) {
+BatchShape shape_of(const DecoderJob& job, const Arithmetic& arithmetic, const DeviceBatch& batch) {
+  return {.frames = batch.frames,
+          .columns = job.graph.n(),
+          .output_columns = batch.output_columns,
+          .output_stride = batch.output_stride,
+          .iterations = arithmetic.iterations,
+          .early_stop = job.options.early_stop ? 1U : 0U,
+          .budget = 0,
+          .zero = 0};
+}
+
+const Buffer& DeviceCorrections::get(Gpu& gpu, const DecoderJob& job, const Arithmetic& arithmetic, bool halves) {
+  if (arithmetic.corrections.size() == 1 || arithmetic.corrections == uploaded_) return words_;
   std::vector<u32> words;
   for (std::uint32_t iteration = 0; iteration < arithmetic.corrections.size(); ++iteration) {
     words.push_back(numbers_for(job, arithmetic, halves, iteration).correction);
   }
-  return words;
+  words_ = gpu.upload(words);
+  uploaded_ = arithmetic.corrections;
+  return words_;
 }
 
 }  // namespace tercet::ldpc::gpu

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "ldpc/decoder/job.hpp"
+#include "ldpc/decoder/device_decoder.hpp"
 #include "runtime/kernels/prelude.h"
 
 namespace tercet::ldpc::gpu {
@@ -14,7 +14,17 @@ namespace tercet::ldpc::gpu {
 /// For one iteration, counted from 0. `halves` says whether the kernel's words hold fp16 values.
 Numbers numbers_for(const DecoderJob& job, const Arithmetic& arithmetic, bool halves, std::uint32_t iteration = 0);
 
-/// For a kernel that runs many iterations: the factor or offset of each, as words.
-std::vector<u32> correction_words(const DecoderJob& job, const Arithmetic& arithmetic, bool halves);
+BatchShape shape_of(const DecoderJob& job, const Arithmetic& arithmetic, const DeviceBatch& batch);
+
+/// For a kernel that runs many iterations: the factor or offset of each, as words on the device.
+class DeviceCorrections {
+ public:
+  /// Empty while all iterations have the same.
+  const Buffer& get(Gpu& gpu, const DecoderJob& job, const Arithmetic& arithmetic, bool halves);
+
+ private:
+  std::vector<Correction> uploaded_;
+  Buffer words_;
+};
 
 }  // namespace tercet::ldpc::gpu

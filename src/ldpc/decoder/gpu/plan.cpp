@@ -24,6 +24,11 @@ std::vector<std::vector<std::uint32_t>> earliest_layers(const Code& graph, std::
 
 }  // namespace
 
+std::uint64_t scratch_allowance(const Gpu& gpu) {
+  const std::uint64_t most = gpu.device().is_gpu ? gpu.traits().max_buffer_bytes : std::size_t{1} << 27;
+  return std::min(gpu.free_bytes() / 4, most);
+}
+
 std::uint32_t registers_each(std::uint32_t group_size, std::uint32_t groups) {
   // Each of the four schedulers has a quarter of the registers, and gives them out 8 at a time.
   const std::uint32_t warps_each = ceil_div(std::uint64_t{ceil_div(group_size, kWarp)} * groups, 4);
@@ -31,6 +36,16 @@ std::uint32_t registers_each(std::uint32_t group_size, std::uint32_t groups) {
 }
 
 std::uint32_t working_registers(Rule rule, std::uint32_t degree) { return 22 + (is_min_sum(rule) ? 2 : 4) * degree; }
+
+bool sums_fit_halves(const DecoderJob& job) {
+  if (job.options.schedule == Schedule::layered) return true;
+  const std::uint32_t largest_message = (1U << (job.options.message_bits.value_or(7) - 1)) - 1;
+  const auto starts = job.graph.column_starts();
+  const auto overflows = [&](std::uint32_t start, std::uint32_t end) {
+    return 128 + (end - start) * largest_message > 2048;
+  };
+  return std::ranges::adjacent_find(starts, overflows) == starts.end();
+}
 
 std::vector<NodeBand> bands_by_degree(std::vector<std::uint32_t> nodes, std::span<const std::uint32_t> starts) {
   const auto degree = [&](std::uint32_t node) { return starts[node + 1] - starts[node]; };
@@ -67,13 +82,16 @@ std::vector<std::vector<NodeBand>> row_bands_by_layer(const DecoderJob& job) {
   return layers;
 }
 
-Specialiser::Specialiser(Plan& plan, const DecoderJob& job, std::uint32_t lanes, bool soft)
-    : text_(&plan.specialisation) {
+Specialiser::Specialiser(std::string& text, const DecoderJob& job) : text_(&text) {
   define("LDPC_RULE", static_cast<std::uint64_t>(job.options.rule));
   define("LDPC_IS_MIN_SUM", is_min_sum(job.options.rule) ? 1 : 0);
   define("LDPC_PRECISION", static_cast<std::uint64_t>(job.options.precision));
   define("LDPC_ZERO_DECIDES_ONE", job.ties_decide_one ? 1 : 0);
   define("LDPC_CORRECTIONS_VARY", job.corrections_vary() ? 1 : 0);
+}
+
+Specialiser::Specialiser(Plan& plan, const DecoderJob& job, std::uint32_t lanes, bool soft)
+    : Specialiser(plan.specialisation, job) {
   define("LDPC_SOFT", soft ? 1 : 0);
   define("LDPC_HALVES", plan.halves ? 1 : 0);
   define("LDPC_PACK", plan.group_frames / lanes);

@@ -27,7 +27,7 @@ struct Plan {
   std::function<std::vector<std::uint32_t>()> make_tables;  ///< Null if there are none.
   bool halves = false;                                      ///< Whether its words hold fp16 values.
   std::uint32_t group_size = 0;
-  std::uint32_t group_frames = 0;  ///< Frames that a group decodes at once. The general kernel may take fewer.
+  std::uint32_t group_frames = 0;  ///< Frames that a group decodes at once.
   std::uint32_t groups = 1;        ///< That a multiprocessor is meant to hold.
   std::size_t shared_bytes = 0;    ///< For each group.
   std::size_t scratch_bytes = 0;   ///< Global memory for each group.
@@ -39,12 +39,11 @@ struct Plan {
 };
 
 DeviceOffer offer_of(const DecoderJob& job, const Hardware& hardware, const Plan& plan);
-std::unique_ptr<DeviceDecoder> start_plan(const DecoderJob& job, Plan plan, Gpu& gpu);
+
+/// The most that a kind may take for the state of its frames: a quarter of the free memory.
+std::uint64_t scratch_allowance(const Gpu& gpu);
 
 // For the planners.
-
-/// Whether a specialised kernel can take the job. Self-correction doubles the state of each edge.
-inline bool can_specialise(const DecoderJob& job) { return job.options.rule != Rule::scms && job.graph.edges() != 0; }
 
 /// The registers that a thread may have when so many groups of this size share a multiprocessor.
 std::uint32_t registers_each(std::uint32_t group_size, std::uint32_t groups);
@@ -65,17 +64,22 @@ std::vector<NodeBand> bands_by_degree(std::span<const std::uint32_t> starts);
 /// The rows that have edges, layer by layer. Flooding has one layer.
 std::vector<std::vector<NodeBand>> row_bands_by_layer(const DecoderJob& job);
 
+/// Whether fp16 holds every sum of the job's fixed-point values exactly.
+bool sums_fit_halves(const DecoderJob& job);
+
 /// Whether a job's values are best kept as fp16, two frames to a word. A device that is really the CPU has no better.
 inline bool works_in_halves(const DecoderJob& job, const Hardware& hardware) {
   const Precision precision = job.options.precision;
   return precision == Precision::f16 ||
-         (precision == Precision::i8 && (hardware.has_fast_halves() || !hardware.is_gpu));
+         (precision == Precision::i8 && (hardware.has_fast_halves() || !hardware.is_gpu) && sums_fit_halves(job));
 }
 
 /// Writes a plan's specialisation.
 class Specialiser {
  public:
-  /// Starts with the macros that kernels/slots.h needs. Needs: the plan's shape is settled.
+  /// Starts with the macros that kernels/rules.h needs.
+  Specialiser(std::string& text, const DecoderJob& job);
+  /// And those that kernels/slots.h needs. Needs: the plan's shape is settled.
   Specialiser(Plan& plan, const DecoderJob& job, std::uint32_t lanes, bool soft);
 
   void define(std::string_view name, std::uint64_t value);

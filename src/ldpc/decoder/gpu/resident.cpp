@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <atomic>
-#include <bit>
 #include <utility>
 
 #include "ldpc/decoder/gpu/numbers.hpp"
@@ -39,9 +38,7 @@ class ResidentDecoder final : public DeviceDecoder {
     const Device& device = gpu.device();
     const std::uint32_t resident =
         std::max(plan_.groups, kernel_.resident_groups(plan_.group_size, plan_.shared_bytes));
-    const std::uint64_t memory = device.is_gpu ? device.memory_bytes / 4 : std::uint64_t{1} << 28;
-    const std::uint64_t affordable =
-        std::min<std::uint64_t>(memory, gpu.traits().max_buffer_bytes) / std::max<std::size_t>(plan_.scratch_bytes, 1);
+    const std::uint64_t affordable = scratch_allowance(gpu) / std::max<std::size_t>(plan_.scratch_bytes, 1);
     const std::uint64_t wanted = static_cast<std::uint64_t>(device.compute_units) * (device.is_gpu ? resident : 1);
     most_groups_ = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(affordable, 1, wanted));
     if (plan_.make_tables) tables_ = gpu.upload(plan_.make_tables());
@@ -53,32 +50,18 @@ class ResidentDecoder final : public DeviceDecoder {
   [[nodiscard]] double frame_seconds() const override { return round_seconds_ * job_.options.iterations; }
 
   double decode(Stream& stream, const Arithmetic& arithmetic, const DeviceBatch& batch) override {
-    // In a small batch, each frame gets more of its group's threads.
-    const std::uint32_t spread = std::bit_ceil(ceil_div(batch.frames, gpu_.device().compute_units));
-    const std::uint32_t group_frames =
-        plan_.specialisation.empty() ? std::min(plan_.group_frames, spread) : plan_.group_frames;
-    BatchShape shape{.frames = batch.frames,
-                     .columns = job_.graph.n(),
-                     .output_columns = batch.output_columns,
-                     .output_stride = batch.output_stride,
-                     .iterations = arithmetic.iterations,
-                     .early_stop = job_.options.early_stop ? 1U : 0U,
-                     .lanes = group_frames,
-                     .budget = 0,
-                     .zero = 0};
+    const std::uint32_t group_frames = plan_.group_frames;
+    BatchShape shape = shape_of(job_, arithmetic, batch);
     const std::uint32_t groups = std::min(most_groups_, ceil_div(batch.frames, group_frames));
-    const Buffer& scratch = scratch_.reserve(gpu_, groups * plan_.scratch_bytes / (plan_.group_frames / group_frames));
-    if (arithmetic.corrections.size() > 1 && arithmetic.corrections != uploaded_) {
-      corrections_ = gpu_.upload(correction_words(job_, arithmetic, plan_.halves));
-      uploaded_ = arithmetic.corrections;
-    }
+    const Buffer& scratch = scratch_.reserve(gpu_, groups * plan_.scratch_bytes);
+    const Buffer& corrections = corrections_.get(gpu_, job_, arithmetic, plan_.halves);
     const Numbers numbers = numbers_for(job_, arithmetic, plan_.halves);
     const auto launch = [&] {
       const double budget = kBudgetSeconds / round_seconds_ / (measured_when_full_ ? 1 : kUnmeasuredSlowness);
       shape.budget = static_cast<u32>(std::clamp(budget, 1.0, 1e9));
       stream.start_timer();
       stream.launch(kernel_, {.groups = groups, .group_size = plan_.group_size, .shared_bytes = plan_.shared_bytes},
-                    {shape, numbers, corrections_, tables_, scratch, ticket_, batch.llrs, batch.bits, batch.posteriors,
+                    {shape, numbers, corrections, tables_, scratch, ticket_, batch.llrs, batch.bits, batch.posteriors,
                      batch.iterations, batch.converged});
       return stream.stop_timer();
     };
@@ -127,8 +110,7 @@ class ResidentDecoder final : public DeviceDecoder {
   bool measured_when_full_ = false;
   bool was_called_ = false;
   std::uint32_t most_groups_ = 0;
-  std::vector<Correction> uploaded_;
-  Buffer corrections_;
+  DeviceCorrections corrections_;
   Buffer tables_;
   Buffer ticket_;
   GrowingBuffer scratch_;
@@ -136,14 +118,11 @@ class ResidentDecoder final : public DeviceDecoder {
 
 }  // namespace
 
-std::unique_ptr<DeviceDecoder> start_plan(const DecoderJob& job, Plan plan, Gpu& gpu) {
-  return std::make_unique<ResidentDecoder>(job, std::move(plan), gpu);
-}
-
 DeviceOffer offer_of(const DecoderJob& job, const Hardware& hardware, const Plan& plan) {
   // A frame keeps to one multiprocessor, so a small batch takes as long as one frame does.
   const double frame_seconds = job.graph.edges() / plan.pace;
-  const double least_seconds = std::max(frame_seconds * (plan.halves ? 2 : 1), plan.barriers * plan.barrier_seconds);
+  const double least_seconds = std::max(frame_seconds * (plan.halves ? std::min(plan.group_frames, 2U) : 1),
+                                        plan.barriers * plan.barrier_seconds);
   const auto seconds = [=, iterations = job.typical_iterations(), units = hardware.multiprocessors](double frames) {
     return kLaunchSeconds + iterations * std::max(least_seconds, frames * frame_seconds / units);
   };
@@ -152,7 +131,7 @@ DeviceOffer offer_of(const DecoderJob& job, const Hardware& hardware, const Plan
           .specialisation = plan.specialisation,
           .seconds = seconds,
           .frame_seconds = planned_round_seconds(job, plan) * job.options.iterations,
-          .start = [&job, plan](Gpu& gpu) { return start_plan(job, plan, gpu); }};
+          .start = [&job, plan](Gpu& gpu) { return std::make_unique<ResidentDecoder>(job, plan, gpu); }};
 }
 
 }  // namespace tercet::ldpc::gpu

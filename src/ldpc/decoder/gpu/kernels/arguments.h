@@ -34,36 +34,9 @@ typedef struct {
   u32 output_stride;   // From one frame's output to the next one's.
   u32 iterations;      // At most.
   u32 early_stop;
-  u32 lanes;   // Frames of a group of the general kernel: a power of 2, as is its group size.
   u32 budget;  // A group that has run so many iterations in this launch takes no more frames.
   u32 zero;    // See opaque().
 } BatchShape;
-
-// Nodes of one degree, whose edges are stored side by side: edge i of node j is first_edge + i * nodes + j.
-typedef struct {
-  u32 first_node;
-  u32 nodes;
-  u32 degree;
-  u32 first_edge;
-} Band;
-
-// The head of the general kernel's tables.
-typedef struct {
-  u32 flooding;
-  u32 edges;
-  u32 layers;
-  u32 column_band_count;
-  // Where each table starts, in words.
-  u32 layer_starts;  // Into the row bands.
-  u32 row_bands;
-  u32 edge_columns;
-  u32 column_bands;  // These three for flooding only.
-  u32 band_columns;
-  u32 column_edges;
-  // A frame's state is its posteriors, then its messages, the inputs (flooding) and what the checks saw (scms).
-  u32 state_words;
-  u32 shared_words;  // 0, the posteriors or the whole state; the rest is in global memory.
-} GeneralLayout;
 
 // NOLINTEND(modernize-use-using,performance-enum-size)
 

@@ -1,4 +1,4 @@
-// The layered decoder for one quasi-cyclic code, with every block row written out.
+// The decoder for one quasi-cyclic code, with every block row written out.
 //
 // Each thread keeps one row of every block row, so its messages are its own: they stay in registers as far as those
 // go, then in shared memory, then in the L2 cache, where they move four at a time. A block column has one of three
@@ -8,25 +8,35 @@
 //   private   a register, if all its shifts are 0
 //   leaf      none, if it has degree 1: its edge keeps the next q in place of the message, and one bit the decision
 //
+// Under flooding a column has a second place in its home, where its next posterior is summed, and its input is kept
+// among the messages, as is a leaf's just after its edge.
+//
 // `place` numbers the columns, or quads of messages, of each home. A column's bit j + turn is at position j, which for
 // a shared one is given the other way round: bit j is at position j + shift.
 //
 // circulant_plan.cpp defines these macros, besides those of slots.h; `tercet ldpc kernel` prints them.
 //
-//   LDPC_Z, LDPC_SPAN                  the circulants' size, and the largest degree of a row
-//   LDPC_PRIVATE_COLUMNS, LDPC_LEAVES  how many block columns have those homes
-//   LDPC_QUADS, LDPC_SHARED_QUADS, LDPC_GLOBAL_QUADS    of a thread's messages: all, and those that are not in
-//   registers LDPC_KEEP_ADDRESSES                whether there are registers for every rotated address LDPC_PROBES
-//   whether the first block row is tested apart from the others LDPC_LOAD, LDPC_ITERATION, LDPC_PROBE, LDPC_SYNDROME,
-//   LDPC_STORE    lists of calls of the functions below. Their
-//                                      arguments are literal numbers, which keeps the arrays in registers.
+//   LDPC_FLOODING
+//   LDPC_Z, LDPC_SPAN      the circulants' size, and the largest degree of a row
+//   LDPC_STRIDE            between a block column's bits: above 1 where H's circulants have been split
+//   LDPC_KEEP_ADDRESSES    whether there are registers for every rotated address
+//   LDPC_PROBES            whether the first block row is tested apart from the others
+//   LDPC_SHARED_COLUMNS, LDPC_PRIVATE_COLUMNS, LDPC_LEAVES
+//       how many block columns have those homes
+//   LDPC_QUADS, LDPC_SHARED_QUADS, LDPC_GLOBAL_QUADS
+//       of a thread's messages: all, and those that are not in registers
+//   LDPC_LOAD, LDPC_ITERATION, LDPC_PROBE, LDPC_SYNDROME, LDPC_STORE
+//       lists of calls of the functions below, with literal numbers, which keeps the arrays in registers
 #include "ldpc/decoder/gpu/kernels/slots.h"
 
 typedef struct {
   word edges[4 * LDPC_QUADS];
   word posteriors[LDPC_PRIVATE_COLUMNS + 1];
-  word leaves[LDPC_LEAVES / 16 + 1];  // Leaf i's decision stands i % 16 places below the sign bits.
-  word q[LDPC_SPAN];                  // These two for the row in hand.
+  word sums[LDPC_PRIVATE_COLUMNS + 1];
+  word memories[4 * LDPC_QUADS / FLAG_PAIRS + 1];  // For self-correction.
+  word leaves[LDPC_LEAVES / 16 + 1];               // Leaf i's decision stands i % 16 places below the sign bits.
+  word q[LDPC_SPAN];                               // These three for the row in hand.
+  word seen[LDPC_SPAN];
   word messages[LDPC_SPAN];
   word kept;         // While loading: the bits of the frames that go on.
   word parity;       // While testing: of the row in hand,
@@ -50,15 +60,19 @@ DEVICE_FN LOCAL word* shared_posterior(const Thread* t, u32 place, u32 shift) {
   return at_byte(t->shared_posteriors + place * LDPC_THREADS, byte);
 }
 
+DEVICE_FN LOCAL word* shared_sum(const Thread* t, u32 place, u32 shift) {
+  return shared_posterior(t, LDPC_SHARED_COLUMNS + place, shift);
+}
+
 // Other vendors' instructions hold short offsets only, so their compilers would keep an address for every quad.
 DEVICE_FN GLOBAL uint4* global_quad(const Thread* t, u32 place) {
   return t->global_quads + (place * LDPC_THREADS + (TERCET_SM ? 0 : t->own_byte / 4));
 }
 
-// The column of H that this thread has of a block column.
+// The column of H that this thread has of the block column that starts at `column`.
 DEVICE_FN u64 own_bit(const Thread* t, u32 column, u32 turn) {
   const u32 position = t->own_byte / (4 * LDPC_LANES);
-  return (u64)(turn == 0 ? position : rotated(position, turn, LDPC_Z)) + column * LDPC_Z;
+  return (u64)(turn == 0 ? position : rotated(position, turn, LDPC_Z)) * LDPC_STRIDE + column;
 }
 
 DEVICE_FN void forget_addresses(Thread* t) {
@@ -102,6 +116,7 @@ DEVICE_FN void clear_quad(Thread* t, u32 edge) {
   t->edges[edge + 1] &= t->kept;
   t->edges[edge + 2] &= t->kept;
   t->edges[edge + 3] &= t->kept;
+  if (edge % FLAG_PAIRS == 0) t->memories[edge / FLAG_PAIRS] &= t->kept;
 }
 
 DEVICE_FN void load_shared(Thread* t, const Inputs* inputs, u32 place, u32 column, u32 shift) {
@@ -117,39 +132,72 @@ DEVICE_FN void load_leaf(Thread* t, const Inputs* inputs, u32 edge, u32 column, 
   t->edges[edge] |= load_input(inputs, own_bit(t, column, turn), t->numbers);
 }
 
+// Under flooding an input is loaded as a leaf's is, and then starts its column.
+
+DEVICE_FN void start_shared(Thread* t, u32 place, u32 input) {
+  LOCAL word* posterior = shared_posterior(t, place, 0);
+  *posterior = (*posterior & t->kept) | (t->edges[input] & ~t->kept);
+  *shared_sum(t, place, 0) = t->edges[input];
+}
+
+DEVICE_FN void start_private(Thread* t, u32 place, u32 input) {
+  t->posteriors[place] = (t->posteriors[place] & t->kept) | (t->edges[input] & ~t->kept);
+  t->sums[place] = t->edges[input];
+}
+
 // A layer: read each edge, update the check, write each edge. `i` is the edge's number within its row.
 
+DEVICE_FN void take_in(Thread* t, u32 i, u32 edge, word q) {
+  t->q[i] = q;
+  t->seen[i] = check_input(q, t->memories, edge);
+}
+
 DEVICE_FN void read_shared(Thread* t, u32 i, u32 edge, u32 place, u32 shift) {
-  t->q[i] = extrinsic(*shared_posterior(t, place, shift), t->edges[edge], t->numbers);
+  take_in(t, i, edge, extrinsic(*shared_posterior(t, place, shift), t->edges[edge], t->numbers));
 }
 
 DEVICE_FN void read_private(Thread* t, u32 i, u32 edge, u32 place, u32 shift) {
-  t->q[i] = extrinsic(t->posteriors[place], t->edges[edge], t->numbers);
+  take_in(t, i, edge, extrinsic(t->posteriors[place], t->edges[edge], t->numbers));
 }
 
-DEVICE_FN void read_leaf(Thread* t, u32 i, u32 edge, u32 place, u32 shift) { t->q[i] = t->edges[edge]; }
+DEVICE_FN void read_leaf(Thread* t, u32 i, u32 edge, u32 place, u32 shift) { take_in(t, i, edge, t->edges[edge]); }
 
-DEVICE_FN void update_check(Thread* t, u32 degree) { row_messages(t->q, t->messages, degree, t->numbers); }
+DEVICE_FN void update_check(Thread* t, u32 degree) { row_messages(t->seen, t->messages, degree, t->numbers); }
 
-// Keeps the edge's new message, and returns its column's new posterior.
-DEVICE_FN word send(Thread* t, u32 i, u32 edge) {
+// Keeps the edge's new message, and returns its column's new posterior, or under flooding its new sum.
+DEVICE_FN word send(Thread* t, u32 i, u32 edge, word sum) {
   t->edges[edge] = t->messages[i];
-  return layered_posterior(t->q[i], &t->edges[edge], t->numbers);
+  return LDPC_FLOODING ? with_message(sum, t->messages[i], t->numbers)
+                       : layered_posterior(t->q[i], &t->edges[edge], t->numbers);
 }
 
 DEVICE_FN void write_shared(Thread* t, u32 i, u32 edge, u32 place, u32 shift) {
-  *shared_posterior(t, place, shift) = send(t, i, edge);
+  LOCAL word* target = LDPC_FLOODING ? shared_sum(t, place, shift) : shared_posterior(t, place, shift);
+  *target = send(t, i, edge, LDPC_FLOODING ? *target : 0);
 }
 
 DEVICE_FN void write_private(Thread* t, u32 i, u32 edge, u32 place, u32 shift) {
-  t->posteriors[place] = send(t, i, edge);
+  word* target = LDPC_FLOODING ? &t->sums[place] : &t->posteriors[place];
+  *target = send(t, i, edge, *target);
 }
 
 DEVICE_FN void write_leaf(Thread* t, u32 i, u32 edge, u32 place, u32 shift) {
-  const word posterior = send(t, i, edge);
-  const word mask = WORD_SIGNS >> place % 16;
-  t->leaves[place / 16] = (t->leaves[place / 16] & ~mask) | (decided(posterior, t->numbers) >> place % 16 & mask);
+  word posterior = send(t, i, edge, t->edges[edge + LDPC_FLOODING]);
+  if (LDPC_FLOODING) posterior = saturated(posterior, t->numbers);
+  t->leaves[place / 16] = with_decisions(t->leaves[place / 16], decided(posterior, t->numbers), place % 16);
   t->edges[edge] = next_extrinsic(posterior, t->edges[edge], t->numbers);
+}
+
+// The end of a flooding iteration
+
+DEVICE_FN void settle_shared(Thread* t, u32 place, u32 input) {
+  *shared_posterior(t, place, 0) = saturated(*shared_sum(t, place, 0), t->numbers);
+  *shared_sum(t, place, 0) = t->edges[input];
+}
+
+DEVICE_FN void settle_private(Thread* t, u32 place, u32 input) {
+  t->posteriors[place] = saturated(t->sums[place], t->numbers);
+  t->sums[place] = t->edges[input];
 }
 
 // The syndrome

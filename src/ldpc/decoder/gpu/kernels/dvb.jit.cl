@@ -1,196 +1,342 @@
 // The layered min-sum decoder for one DVB code, in grouped order.
 //
-// With its parity bits transposed, a DVB code is quasi-cyclic with circulants of 360, but for one missing edge. A
-// frame's 64800 posteriors fit in shared memory at 16 bits each, and its messages do not: the first layers' take the
-// rest of that memory, and the others stream through global memory, asked for some layers ahead. Thread j has row j
-// of each layer.
+// With its parity bits transposed, a DVB code is quasi-cyclic with circulants of 360, but for one missing edge. Thread
+// j has row j of each layer. Only the information bits' posteriors are in shared memory. A parity bit joins the same
+// row of two layers in turn, so it passes between them in a register, and waits for the next iteration in the row's
+// record, beside the compressed messages. The last layers' records take the rest of the shared memory, and the others
+// stream through global memory, asked for some layers ahead.
 //
 // The tables of dvb_plan.cpp are copied to shared memory. They have a Layer for each layer, and then lines of a byte
-// for each row: a layer that holds a column twice is taken in several phases, and the byte is the row's.
+// for each row: a layer that holds a column twice has those edges first, and takes them in several phases; the
+// byte is the row's.
 //
 // It defines these macros, besides those of slots.h; `tercet ldpc kernel` prints them.
 //
 //   LDPC_K, LDPC_LAYERS            the information bits, and the groups of 360 rows
-//   LDPC_SHARED_LAYERS             those whose messages are in shared memory
+//   LDPC_GLOBAL_LAYERS             those whose records are in global memory
 //   LDPC_SPAN, LDPC_LEAST_DEGREE   the largest and the least degree of a layer
-//   LDPC_ROW_QUADS                 the 16-byte units that a row's messages take
+//   LDPC_PHASED_EDGES              the first so many are taken in phases
+//   LDPC_ROW_QUADS                 the 16-byte units that a record takes
 //   LDPC_TABLE_WORDS
 #include "ldpc/decoder/gpu/kernels/slots.h"
 
-#if LDPC_HALVES
-typedef u16 cell;
+#if LDPC_PACK == 2
+typedef word Posterior;
 #else
-typedef u32 cell;
+typedef cell Posterior;
 #endif
 
 #define Z 360
-#define CELLS_PER_WORD (4 / sizeof(cell))
+#define PARITY_EDGES 2  // They come last: to the parity bit of the row before, and to the row's own.
+#define DATA_SPAN (LDPC_SPAN - PARITY_EDGES)
 #define LAYER_QUADS (LDPC_ROW_QUADS * Z)
-#define LOADS 20        // LLRs that a thread asks for at once.
+#define LOADS 15        // Columns that a thread asks for at once.
 #define LAYERS_AHEAD 6  // Covers the latency of memory at the pace of the layers.
 
-// Offsets are in bytes. The missing edge is the first of layer 0, in row 0.
+// Offsets are in bytes.
 typedef struct __attribute__((aligned(16))) {
-  u32 blocks[LDPC_SPAN];
-  u32 shifts[LDPC_SPAN];
-  u32 degree_and_phases;  // 16 bits each, the degree below.
-  u32 phase_line;         // From the start of the tables.
+  u32 blocks[DATA_SPAN];
+  u32 shifts[DATA_SPAN];
+  u8 degree;
+  u8 needs_barrier;  // It meets a posterior that another thread may have touched since the last one.
+  u16 phases;
+  u32 phase_line;  // From the start of the tables.
 } Layer;
 
 typedef struct {
   LOCAL const Layer* layers;
-  LOCAL uint4* shared_messages;
-  LOCAL cell* posteriors;
-  GLOBAL uint4* global_messages;
+  LOCAL uint4* shared_records;
+  LOCAL Posterior* posteriors;
+  GLOBAL uint4* global_records;
 } Memory;
 
-// A row's messages, as they are stored.
-typedef struct {
-  uint4 quads[LDPC_ROW_QUADS];
-} Row;
+// Records
 
-// Where a column's posterior lives.
-DEVICE_FN u32 place_of(u32 column) {
-  const u32 parity = column - LDPC_K;
-  return column < LDPC_K ? column : LDPC_K + parity % LDPC_LAYERS * Z + parity / LDPC_LAYERS;
+// The posterior of the row's own parity bit, and then its messages. Zeros stand for messages of 0.
+typedef struct {
+  word words[4 * LDPC_ROW_QUADS];
+} Record;
+
+DEVICE_FN uint4 fetch_quad(const Memory* memory, u32 layer, u32 row, u32 quad) {
+  if (layer < LDPC_GLOBAL_LAYERS) return memory->global_records[layer * LAYER_QUADS + quad * Z + row];
+  return memory->shared_records[(layer - LDPC_GLOBAL_LAYERS) * LAYER_QUADS + quad * Z + row];
 }
 
-// Where a row's posteriors are.
-typedef struct {
-  LOCAL cell* places[LDPC_SPAN];
-  u32 degree;
-  bool lacks_first;
-} Edges;
+DEVICE_FN void put_quad(const Memory* memory, u32 layer, u32 row, u32 quad, uint4 words) {
+  if (layer < LDPC_GLOBAL_LAYERS) {
+    memory->global_records[layer * LAYER_QUADS + quad * Z + row] = words;
+  } else {
+    memory->shared_records[(layer - LDPC_GLOBAL_LAYERS) * LAYER_QUADS + quad * Z + row] = words;
+  }
+}
 
-DEVICE_FN Edges edges_of(const Memory* memory, const Layer* layer, u32 index) {
-  Edges edges;
+DEVICE_FN word parity_posterior(const Memory* memory, u32 layer, u32 row) {
+  return fetch_quad(memory, layer, row, 0).x;
+}
+
+DEVICE_FN Record fetch_record(const Memory* memory, u32 layer) {
+  Record record;
+  UNROLL
+  for (u32 index = 0; index < LDPC_ROW_QUADS; ++index) {
+    const uint4 quad = fetch_quad(memory, layer, local_id(), index);
+    record.words[4 * index] = quad.x;
+    record.words[4 * index + 1] = quad.y;
+    record.words[4 * index + 2] = quad.z;
+    record.words[4 * index + 3] = quad.w;
+#if TERCET_SM
+    if (layer + LAYERS_AHEAD < LDPC_GLOBAL_LAYERS) {
+      const u32 later = (layer + LAYERS_AHEAD) * LAYER_QUADS + index * Z + local_id();
+      asm volatile("prefetch.global.L2 [%0];" : : "l"(memory->global_records + later));
+    }
+#endif
+  }
+  return record;
+}
+
+DEVICE_FN uint4 quad_of(const Record* record, u32 index) {
+  const word* words = record->words + 4 * index;
+  const uint4 quad = {words[0], words[1], words[2], words[3]};
+  return quad;
+}
+
+// Fixed point keeps a byte for each message, since a posterior that saturates may change any of them. Adding
+// WORD_ROUNDER leaves a small integer in the low byte.
+#define LOW_BYTES 0x00FF00FFu
+#define BYTE_BIAS 0x64806480u  // 1024 + 128 in fp16, whose last place is then 1.
+
+// Floating point keeps the lesser of a min-sum check's two magnitudes, its XOR with the greater, and two bits for each
+// edge: its sign, and whether it has the greater.
+DEVICE_FN word message_of(const Record* record, u32 i) {
+  if (LDPC_PRECISION == kPrecisionI8) {
+    return difference((record->words[1 + i / 2] >> i % 2 * 8 & LOW_BYTES) ^ BYTE_BIAS, BYTE_BIAS);
+  }
+  const word flags = record->words[3 + i / FLAG_PAIRS] << i % FLAG_PAIRS * 2;
+  return (record->words[1] ^ (record->words[2] & negative_parts(flags << 1))) | (flags & WORD_SIGNS);
+}
+
+DEVICE_FN void keep_messages(Record* record, const word* messages) {
+  UNROLL
+  for (u32 index = 1; index < 4 * LDPC_ROW_QUADS; ++index) record->words[index] = 0;
+  // At most one edge has the greater magnitude.
+  const word lesser = least_magnitude(messages[0], messages[1]);
+  word differences = 0;
   UNROLL
   for (u32 i = 0; i < LDPC_SPAN; ++i) {
-    const u32 byte = rotated(sizeof(cell) * local_id(), layer->shifts[i], sizeof(cell) * Z);
-    edges.places[i] = (LOCAL cell*)((LOCAL u8*)memory->posteriors + (layer->blocks[i] + byte));
+    if (LDPC_PRECISION == kPrecisionI8) {
+      record->words[1 + i / 2] |= (word_fma(messages[i], WORD_ONE, WORD_ROUNDER) & LOW_BYTES) << i % 2 * 8;
+    } else {
+      const u32 depth = i % FLAG_PAIRS * 2;
+      record->words[3 + i / FLAG_PAIRS] |=
+          (messages[i] & WORD_SIGNS) >> depth | (other_magnitudes(messages[i], lesser) & WORD_SIGNS >> (depth + 1));
+      differences |= messages[i] ^ lesser;
+    }
   }
-  edges.degree = layer->degree_and_phases & 0xFFFF;
-  edges.lacks_first = (index | local_id()) == 0;
+  if (LDPC_PRECISION == kPrecisionI8) return;
+  record->words[1] = lesser;
+  record->words[2] = differences & ~WORD_SIGNS;
+}
+
+// Iterating
+
+// Where the posteriors of a row's information bits are.
+typedef struct {
+  LOCAL Posterior* places[DATA_SPAN];
+  u32 degree;
+} Edges;
+
+DEVICE_FN Edges edges_of(const Memory* memory, const Layer* layer) {
+  Edges edges;
+  UNROLL
+  for (u32 i = 0; i < DATA_SPAN; ++i) {
+    const u32 byte = rotated(sizeof(Posterior) * local_id(), layer->shifts[i], sizeof(Posterior) * Z);
+    edges.places[i] = (LOCAL Posterior*)((LOCAL u8*)memory->posteriors + (layer->blocks[i] + byte));
+  }
+  edges.degree = layer->degree;
   return edges;
 }
 
 DEVICE_FN bool has_edge(const Edges* edges, u32 i) {
-  return i == 0 ? !edges->lacks_first : i < LDPC_LEAST_DEGREE || i < edges->degree;
+  return PARITY_EDGES + i < LDPC_LEAST_DEGREE || PARITY_EDGES + i < edges->degree;
 }
 
-DEVICE_FN void fetch_row(Row* row, const Memory* memory, u32 layer) {
-  UNROLL
-  for (u32 quad = 0; quad < LDPC_ROW_QUADS; ++quad) {
-    if (layer < LDPC_SHARED_LAYERS) {
-      row->quads[quad] = memory->shared_messages[layer * LAYER_QUADS + quad * Z];
-    } else if (layer < LDPC_LAYERS) {
-      row->quads[quad] = memory->global_messages[(layer - LDPC_SHARED_LAYERS) * LAYER_QUADS + quad * Z];
-    }
-#if TERCET_SM
-    const u32 later = layer + LAYERS_AHEAD - LDPC_SHARED_LAYERS;
-    if (later < LDPC_LAYERS - LDPC_SHARED_LAYERS) {
-      asm volatile("prefetch.global.L2 [%0];" : : "l"(memory->global_messages + (later * LAYER_QUADS + quad * Z)));
-    }
-#endif
-  }
-}
-
-DEVICE_FN void put_row(const Row* row, const Memory* memory, u32 layer) {
-  UNROLL
-  for (u32 quad = 0; quad < LDPC_ROW_QUADS; ++quad) {
-    if (layer < LDPC_SHARED_LAYERS) {
-      memory->shared_messages[layer * LAYER_QUADS + quad * Z] = row->quads[quad];
-    } else {
-      memory->global_messages[(layer - LDPC_SHARED_LAYERS) * LAYER_QUADS + quad * Z] = row->quads[quad];
-    }
-  }
-}
-
-// Only the low half of a word of halves counts, so a message need not be masked.
-DEVICE_FN word message_of(const Row* row, u32 i) {
-  const u32 index = i / CELLS_PER_WORD;
-  const uint4 quad = row->quads[index / 4];
-  const word both = index % 4 == 0 ? quad.x : index % 4 == 1 ? quad.y : index % 4 == 2 ? quad.z : quad.w;
-  return both >> (i % CELLS_PER_WORD * 16);
-}
-
-DEVICE_FN word stored_word(const word* messages, u32 index) {
-  const u32 i = index * CELLS_PER_WORD;
-  if (i >= LDPC_SPAN) return 0;
-  return CELLS_PER_WORD == 1 || i + 1 == LDPC_SPAN ? messages[i] : (messages[i] & 0xFFFF) | messages[i + 1] << 16;
-}
-
-DEVICE_FN void update_row(Row* row, const Edges* edges, const Numbers* numbers) {
+typedef struct {
   word q[LDPC_SPAN];
   word messages[LDPC_SPAN];
+} Row;
+
+DEVICE_FN void read_data(Row* row, const Edges* edges, u32 first, u32 end, const Numbers* numbers) {
   UNROLL
-  for (u32 i = 0; i < LDPC_SPAN; ++i) {
-    q[i] = has_edge(edges, i) ? extrinsic(*edges->places[i], message_of(row, i), numbers) : numbers->cap;
-  }
-  row_messages(q, messages, LDPC_SPAN, numbers);
-  UNROLL
-  for (u32 i = 0; i < LDPC_SPAN; ++i) {
-    const word sum = layered_posterior(q[i], &messages[i], numbers);
-    if (has_edge(edges, i)) *edges->places[i] = (cell)sum;
-  }
-  UNROLL
-  for (u32 quad = 0; quad < LDPC_ROW_QUADS; ++quad) {
-    const uint4 words = {stored_word(messages, 4 * quad), stored_word(messages, 4 * quad + 1),
-                         stored_word(messages, 4 * quad + 2), stored_word(messages, 4 * quad + 3)};
-    row->quads[quad] = words;
+  for (u32 i = 0; i < DATA_SPAN; ++i) {
+    if (i < first || i >= end) continue;
+    row->q[i] = has_edge(edges, i) ? extrinsic(*edges->places[i], row->messages[i], numbers) : numbers->cap;
   }
 }
 
-// The first iteration reads no messages, and the last one writes none.
-DEVICE_FN void iterate(const Memory* memory, bool first, bool last, const Numbers* numbers) {
-  Row next;
+DEVICE_FN void write_data(Row* row, const Edges* edges, u32 first, u32 end, const Numbers* numbers) {
   UNROLL
-  for (u32 quad = 0; quad < LDPC_ROW_QUADS; ++quad) {
-    const uint4 zeros = {0, 0, 0, 0};
-    next.quads[quad] = zeros;
+  for (u32 i = 0; i < DATA_SPAN; ++i) {
+    if (i < first || i >= end) continue;
+    const word sum = layered_posterior(row->q[i], &row->messages[i], numbers);
+    if (has_edge(edges, i)) *edges->places[i] = (Posterior)sum;
   }
-  if (!first) fetch_row(&next, memory, 0);
+}
+
+// The whole group calls it. `earlier` is the posterior of the parity bit of the row before; H's first row has none.
+DEVICE_FN void update_layer(const Memory* memory, u32 index, Record* record, word* earlier, const Numbers* numbers) {
+  const Layer layer = memory->layers[index];
+  const u32 own_phase = ((LOCAL const u8*)memory->layers)[layer.phase_line + local_id()];
+  const Edges edges = edges_of(memory, &layer);
+  Row row;
+  UNROLL
+  for (u32 i = 0; i < LDPC_SPAN; ++i) row.messages[i] = message_of(record, i);
+  row.q[DATA_SPAN] = (index | local_id()) == 0 ? numbers->cap : extrinsic(*earlier, row.messages[DATA_SPAN], numbers);
+  row.q[DATA_SPAN + 1] = extrinsic(record->words[0], row.messages[DATA_SPAN + 1], numbers);
+  if (!TERCET_SM || layer.needs_barrier) group_sync();  // an earlier layer wrote these posteriors
+
+  // No other row of the layer has the columns of the later edges, so they need not wait for this row's phase.
+  read_data(&row, &edges, LDPC_PHASED_EDGES, DATA_SPAN, numbers);
+  Fold later = empty_fold(numbers);
+  UNROLL
+  for (i32 i = LDPC_SPAN - 1; i >= LDPC_PHASED_EDGES; --i) later.signs = signed_least(later.signs, row.q[i]);
+  Fold phased = empty_fold(numbers);
+  NO_UNROLL
+  for (u32 phase = 0;;) {
+    if (own_phase == phase) {
+      read_data(&row, &edges, 0, LDPC_PHASED_EDGES, numbers);
+      phased = empty_fold(numbers);
+      check_messages(row.q, row.messages, LDPC_PHASED_EDGES, later, &phased, false, numbers);
+      write_data(&row, &edges, 0, LDPC_PHASED_EDGES, numbers);
+    }
+    if (++phase == layer.phases) break;
+    group_sync();  // the next phase reads what this one wrote
+  }
+  Fold none = empty_fold(numbers);
+  check_messages(row.q + LDPC_PHASED_EDGES, row.messages + LDPC_PHASED_EDGES, LDPC_SPAN - LDPC_PHASED_EDGES, phased,
+                 &none, false, numbers);
+  write_data(&row, &edges, LDPC_PHASED_EDGES, DATA_SPAN, numbers);
+  *earlier = layered_posterior(row.q[DATA_SPAN], &row.messages[DATA_SPAN], numbers);
+  record->words[0] = layered_posterior(row.q[DATA_SPAN + 1], &row.messages[DATA_SPAN + 1], numbers);
+  keep_messages(record, row.messages);
+}
+
+// A record's first quad is put back one layer late, when its parity bit has had its second message. The row before
+// layer 0's is another thread's, in the last layer; layer 1's barrier orders that quad before its owner fetches it.
+DEVICE_FN void iterate(const Memory* memory, const Numbers* numbers) {
+  group_sync();  // the loading, or the iteration before, wrote the last layer's records
+  Record next = fetch_record(memory, 0);
+  u32 held_layer = LDPC_LAYERS - 1;
+  u32 held_row = max(local_id(), 1u) - 1;
+  uint4 held = {0, 0, 0, 0};
+  if (local_id() != 0) held = fetch_quad(memory, held_layer, held_row, 0);
   NO_UNROLL
   for (u32 index = 0; index < LDPC_LAYERS; ++index) {
-    const Layer layer = memory->layers[index];
-    const u32 own_phase = ((LOCAL const u8*)memory->layers)[layer.phase_line + local_id()];
-    const Edges edges = edges_of(memory, &layer, index);
-    Row row = next;
-    if (!first) fetch_row(&next, memory, index + 1);
-    u32 phase = 0;
-    NO_UNROLL
-    do {
-      group_sync();  // the loading, or the phase before, wrote these posteriors
-      if (own_phase == phase) update_row(&row, &edges, numbers);
-    } while (++phase < layer.degree_and_phases >> 16);
-    if (!last) put_row(&row, memory, index);
+    Record record = next;
+    if (index + 1 < LDPC_LAYERS) next = fetch_record(memory, index + 1);
+    word earlier = held.x;
+    update_layer(memory, index, &record, &earlier, numbers);
+    held.x = earlier;
+    if ((index | local_id()) != 0) put_quad(memory, held_layer, held_row, 0, held);
+    UNROLL
+    for (u32 quad = 1; quad < LDPC_ROW_QUADS; ++quad) put_quad(memory, index, local_id(), quad, quad_of(&record, quad));
+    held = quad_of(&record, 0);
+    held_layer = index;
+    held_row = local_id();
   }
+  put_quad(memory, held_layer, held_row, 0, held);
 }
 
+// The parity bits' decisions are read for many layers at once, so that their loads are in flight together.
 DEVICE_FN word test_layers(const Memory* memory, u32 first, u32 end, const Numbers* numbers) {
+  word earlier = 0;
+  if (first != 0) {
+    earlier = decided(parity_posterior(memory, first - 1, local_id()), numbers);
+  } else if (local_id() != 0) {
+    earlier = decided(parity_posterior(memory, LDPC_LAYERS - 1, local_id() - 1), numbers);
+  }
   word unsatisfied = 0;
   NO_UNROLL
-  for (u32 index = first; index < end; ++index) {
-    const Layer layer = memory->layers[index];
-    const Edges edges = edges_of(memory, &layer, index);
-    word parity = 0;
+  for (; first < end; first += LOADS) {
+    word decisions = 0;
     UNROLL
-    for (u32 i = 0; i < LDPC_SPAN; ++i) parity ^= has_edge(&edges, i) ? decided(*edges.places[i], numbers) : 0;
-    unsatisfied |= parity;
+    for (u32 i = 0; i < LOADS; ++i) {
+      const word posterior = parity_posterior(memory, min(first + i, end - 1), local_id());
+      decisions |= (decided(posterior, numbers) & WORD_SIGNS) >> i;
+    }
+    NO_UNROLL
+    for (u32 index = first; index < min(first + LOADS, end); ++index, decisions <<= 1) {
+      const Layer layer = memory->layers[index];
+      const Edges edges = edges_of(memory, &layer);
+      word parity = earlier ^ decisions;
+      UNROLL
+      for (u32 i = 0; i < DATA_SPAN; ++i) parity ^= has_edge(&edges, i) ? decided(*edges.places[i], numbers) : 0;
+      unsatisfied |= parity;
+      earlier = decisions;
+    }
   }
   return unsatisfied;
 }
 
-DEVICE_FN void load_frame(const Memory* memory, Inputs inputs, const Numbers* numbers) {
-  const u32 blocks = LDPC_K / Z + LDPC_LAYERS;
-  for (u32 first = 0; first < blocks; first += LOADS) {
+// Loading and storing. The parity bits are transposed by 8 layers at a time, of which a warp takes 4 rows.
+
+#define SWEEPS 8
+DEVICE_FN u32 row_in_sweep(u32 sweep) { return sweep * (Z / SWEEPS) + local_id() / 8; }
+DEVICE_FN u32 parity_column(u32 layer, u32 row) { return LDPC_K + row * LDPC_LAYERS + layer; }
+
+// Nothing is read unless some bits are kept.
+DEVICE_FN uint4 kept_quad(const Memory* memory, u32 layer, u32 row, u32 index, word kept) {
+  uint4 quad = {0, 0, 0, 0};
+  if (kept != 0) quad = fetch_quad(memory, layer, row, index);
+  const uint4 masked = {quad.x & kept, quad.y & kept, quad.z & kept, quad.w & kept};
+  return masked;
+}
+
+// `kept` has the bits of the frame that goes on, if there is one.
+DEVICE_FN void load_frames(const Memory* memory, Inputs inputs, word kept, const Numbers* numbers) {
+  NO_UNROLL
+  for (u32 first = 0; first < LDPC_K / Z; first += LOADS) {
     word values[LOADS];
     UNROLL
-    for (u32 i = 0; i < LOADS; ++i)
-      values[i] = load_input(&inputs, min(first + i, blocks - 1) * Z + local_id(), numbers);
+    for (u32 i = 0; i < LOADS; ++i) {
+      values[i] = load_input(&inputs, min(first + i, (u32)LDPC_K / Z - 1) * Z + local_id(), numbers);
+    }
     UNROLL
     for (u32 i = 0; i < LOADS; ++i) {
-      if (first + i < blocks) memory->posteriors[place_of((first + i) * Z + local_id())] = (cell)values[i];
+      LOCAL Posterior* posterior = memory->posteriors + (first + i) * Z + local_id();
+      if (first + i < LDPC_K / Z) *posterior = (Posterior)((kept != 0 ? *posterior & kept : 0) | values[i]);
+    }
+  }
+  NO_UNROLL
+  for (u32 layer = local_id() % 8; layer < LDPC_LAYERS; layer += 8) {
+    uint4 quads[SWEEPS];
+    UNROLL
+    for (u32 sweep = 0; sweep < SWEEPS; ++sweep) {
+      quads[sweep] = kept_quad(memory, layer, row_in_sweep(sweep), 0, kept);
+      quads[sweep].x |= load_input(&inputs, parity_column(layer, row_in_sweep(sweep)), numbers);
+    }
+    UNROLL
+    for (u32 sweep = 0; sweep < SWEEPS; ++sweep) put_quad(memory, layer, row_in_sweep(sweep), 0, quads[sweep]);
+  }
+  for (u32 layer = 0; layer < LDPC_LAYERS && LDPC_ROW_QUADS > 1; ++layer) {
+    UNROLL
+    for (u32 quad = 1; quad < LDPC_ROW_QUADS; ++quad) {
+      put_quad(memory, layer, local_id(), quad, kept_quad(memory, layer, local_id(), quad, kept));
+    }
+  }
+}
+
+DEVICE_FN void store_frames(const Memory* memory, Outputs outputs, u32 columns, const Numbers* numbers) {
+  for (u32 column = local_id(); column < min(columns, (u32)LDPC_K); column += Z) {
+    store_output(&outputs, column, memory->posteriors[column], numbers);
+  }
+  NO_UNROLL
+  for (u32 layer = local_id() % 8; layer < LDPC_LAYERS && columns > LDPC_K; layer += 8) {
+    word values[SWEEPS];
+    UNROLL
+    for (u32 sweep = 0; sweep < SWEEPS; ++sweep) values[sweep] = parity_posterior(memory, layer, row_in_sweep(sweep));
+    UNROLL
+    for (u32 sweep = 0; sweep < SWEEPS; ++sweep) {
+      const u32 column = parity_column(layer, row_in_sweep(sweep));
+      if (column < columns) store_output(&outputs, column, values[sweep], numbers);
     }
   }
 }
@@ -200,35 +346,30 @@ SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
   Slots slots = empty_slots(1, DYNAMIC_SHARED(u32));
   LOCAL u32* shared_tables = DYNAMIC_SHARED(u32) + VOTE_WORDS;
   for (u32 index = local_id(); index < LDPC_TABLE_WORDS; index += Z) shared_tables[index] = tables[index];
-  LOCAL uint4* shared_messages = (LOCAL uint4*)(shared_tables + LDPC_TABLE_WORDS);
   Memory memory;
   memory.layers = (LOCAL const Layer*)shared_tables;
-  memory.shared_messages = shared_messages + local_id();
-  memory.posteriors = (LOCAL cell*)(shared_messages + LDPC_SHARED_LAYERS * LAYER_QUADS);
-  memory.global_messages =
-      (GLOBAL uint4*)scratch + (u64)group_id() * ((LDPC_LAYERS - LDPC_SHARED_LAYERS) * LAYER_QUADS) + local_id();
+  memory.shared_records = (LOCAL uint4*)(shared_tables + LDPC_TABLE_WORDS);
+  memory.posteriors = (LOCAL Posterior*)(memory.shared_records + (LDPC_LAYERS - LDPC_GLOBAL_LAYERS) * LAYER_QUADS);
+  memory.global_records = (GLOBAL uint4*)scratch + (u64)group_id() * (LDPC_GLOBAL_LAYERS * LAYER_QUADS);
 
   while (take_frames(&slots, &batch, ticket)) {
-    load_frame(&memory, fresh_inputs(&slots, &batch, llrs), &numbers);
-    u32 done = 0;
+    if (fresh_parts(&slots)) {
+      const word kept = LDPC_PACK == 1 ? 0 : word_mask(busy_parts(&slots) & ~fresh_parts(&slots));
+      load_frames(&memory, fresh_inputs(&slots, &batch, llrs), kept, &numbers);
+    }
     word unsatisfied;
     do {
       do {
         begin_iteration(&numbers, &slots, corrections);
-        iterate(&memory, done == 0, done + 1 == batch.iterations, &numbers);
-        ++done;
+        iterate(&memory, &numbers);
       } while (!test_is_due(&slots, &batch));
       group_sync();  // orders the last layer before the syndrome
       // A few layers nearly always show that a frame has not converged.
-      const u32 probed = LDPC_LAYERS / 8;
-      unsatisfied = test_layers(&memory, 0, probed, &numbers);
-      const bool hopeful = failing_slots(&slots, unsatisfied) == 0;
-      if (hopeful && needs_syndrome(&batch, converged))
-        unsatisfied = test_layers(&memory, probed, LDPC_LAYERS, &numbers);
+      const u32 unprobed = LDPC_LAYERS - 1 - LDPC_LAYERS / 10;
+      unsatisfied = test_layers(&memory, unprobed, LDPC_LAYERS, &numbers);
+      const bool hopeful = (slots.busy & ~failing_slots(&slots, unsatisfied)) != 0;
+      if (hopeful && needs_syndrome(&batch, converged)) unsatisfied |= test_layers(&memory, 0, unprobed, &numbers);
     } while (!end_frames(&slots, &batch, unsatisfied, iterations, converged));
-    const Outputs outputs = ended_outputs(&slots, &batch, bits, soft);
-    for (u32 column = local_id(); column < batch.output_columns; column += Z) {
-      store_output(&outputs, column, memory.posteriors[place_of(column)], &numbers);
-    }
+    store_frames(&memory, ended_outputs(&slots, &batch, bits, soft), batch.output_columns, &numbers);
   }
 }

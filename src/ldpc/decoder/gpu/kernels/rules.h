@@ -1,5 +1,5 @@
 // The decoder's arithmetic, as decoder/job.hpp defines it. Every kernel takes it from here, so that they give the
-// same bits. Needs: LDPC_SPAN, the most edges that check_messages() takes at once.
+// same bits. Needs: LDPC_SPAN, the most edges that check_messages() takes at once; and LDPC_HALVES for f16.
 #ifndef TERCET_LDPC_RULES_H
 #define TERCET_LDPC_RULES_H
 
@@ -15,19 +15,11 @@
 #define CORRECTIONS_VARY LDPC_CORRECTIONS_VARY
 #else
 #define RULE numbers->rule
-#define IS_MIN_SUM numbers->is_min_sum
-#define PRECISION numbers->precision
+#define IS_MIN_SUM (LDPC_HALVES || numbers->is_min_sum)
+#define PRECISION (LDPC_HALVES ? numbers->precision : kPrecisionF32)
 #define ZERO_DECIDES_ONE numbers->zero_decides_one
 #define CORRECTIONS_VARY (numbers->last_correction != 0)
 #endif
-
-// a * b + c, rounded once to the decoder's precision.
-DEVICE_FN word rounded_fma(word a, word b, word c, const Numbers* numbers) {
-  if (!LDPC_HALVES && PRECISION == kPrecisionF16) {
-    return float_bits(fma_as_half(float_from_bits(a), float_from_bits(b), float_from_bits(c)));
-  }
-  return word_fma(a, b, c);
-}
 
 DEVICE_FN word difference(word a, word b) { return word_fma(b, WORD_ONE | WORD_SIGNS, a); }
 
@@ -45,8 +37,6 @@ DEVICE_FN word input_word(const float* llrs, const Numbers* numbers) {
       // Only fixed point has known bits that are larger than other inputs.
       const float limit = isinf(llrs[part]) ? numbers->known : numbers->input_limit;
       values[part] = rint(fmax(fmin(values[part], limit), -limit));
-    } else if (!LDPC_HALVES && PRECISION == kPrecisionF16) {
-      values[part] = half_value(half_bits(values[part]));
     }
   }
   // In floating point an input has the limit of a message.
@@ -67,7 +57,7 @@ DEVICE_FN word decided(word posterior, const Numbers* numbers) {
 
 // q = P - r
 DEVICE_FN word extrinsic(word posterior, word message, const Numbers* numbers) {
-  const word q = rounded_fma(message, numbers->minus_weight, posterior, numbers);
+  const word q = word_fma(message, numbers->minus_weight, posterior);
   return RULE == kRuleNms ? saturated(q, numbers) : q;
 }
 
@@ -80,7 +70,7 @@ DEVICE_FN word next_extrinsic(word posterior, word message, const Numbers* numbe
 
 // sum + r, not yet saturated.
 DEVICE_FN word with_message(word sum, word message, const Numbers* numbers) {
-  return rounded_fma(message, numbers->weight, sum, numbers);
+  return word_fma(message, numbers->weight, sum);
 }
 
 // The layered schedule's P = q + r. In fixed point the edge keeps only the part of its message that P took.
@@ -90,11 +80,27 @@ DEVICE_FN word layered_posterior(word q, word* message, const Numbers* numbers) 
   return posterior;
 }
 
+// Self-correction remembers two bits of what a check saw on an edge: its sign, and whether it was other than 0. In each
+// part of a word of memory, edge `place` has them 2 * place below the top. A new frame's memory is 0.
+//
+// What the check sees for q.
+DEVICE_FN word self_corrected(word q, word memory, u32 place) {
+  const word flipped = (memory << 2 * place ^ q) & memory << (2 * place + 1);
+  return q & ~negative_parts(flipped);
+}
+
+DEVICE_FN word remembering(word memory, word seen, u32 place) {
+  const word nonzero = (seen & ~WORD_SIGNS) + ~WORD_SIGNS;  // In the sign bits, by the carry.
+  const word sign_place = WORD_SIGNS >> 2 * place;
+  memory = (memory & ~sign_place) | (seen >> 2 * place & sign_place);
+  return (memory & ~(sign_place >> 1)) | (nonzero >> (2 * place + 1) & sign_place >> 1);
+}
+
 // A min-sum rule: the message for `least`, which is the least magnitude among a check's other inputs with the product
 // of their signs.
 DEVICE_FN word min_sum_message(word least, const Numbers* numbers) {
   if (RULE == kRuleOms) {
-    return rounded_fma(signed_least(least, numbers->correction), WORD_ONE | WORD_SIGNS, least, numbers);
+    return word_fma(signed_least(least, numbers->correction), WORD_ONE | WORD_SIGNS, least);
   }
   if (RULE == kRuleNms && PRECISION == kPrecisionF32) return word_fma(least, numbers->correction, 0);
   if (RULE == kRuleNms && PRECISION == kPrecisionI8) {
@@ -117,7 +123,7 @@ typedef struct {
 } Fold;
 
 DEVICE_FN Fold empty_fold(const Numbers* numbers) {
-  const Fold fold = {IS_MIN_SUM ? numbers->cap : 0x7F800000u, 0.0f, 1.0f};
+  const Fold fold = {IS_MIN_SUM ? numbers->cap : WORD_INFINITY, 0.0f, 1.0f};
   return fold;
 }
 

@@ -1,4 +1,4 @@
-// How every decoder kernel takes frames and gives results.
+// How every specialised kernel takes frames and gives results.
 //
 // A group stays on its multiprocessor until the batch is done or its budget is spent. Its threads form `lanes`
 // interleaved teams, each of which decodes LDPC_PACK frames, one to each part of a word: these are the group's slots,
@@ -44,7 +44,7 @@ typedef struct {
 DEVICE_FN u32 group_or(Slots* slots, u32 value) {
 #if TERCET_SM >= 80
   asm volatile("redux.sync.or.b32 %0, %0, 0xffffffff;" : "+r"(value));
-#if defined(LDPC_THREADS) && LDPC_THREADS <= 32
+#if LDPC_THREADS <= 32
   group_sync();
   return value;
 #endif
@@ -154,7 +154,7 @@ DEVICE_FN bool end_frames(Slots* slots, const BatchShape* batch, word unsatisfie
       }
     }
   }
-#if !defined(LDPC_LANES) || LDPC_LANES > 1
+#if LDPC_LANES > 1
   ended = group_or(slots, ended << (slots->lane * LDPC_PACK));
 #endif
   if (local_id() == 0) slots->votes[SPENT_WORD] += slots->rounds;
@@ -205,7 +205,7 @@ DEVICE_FN Outputs ended_outputs(const Slots* slots, const BatchShape* batch, GLO
     outputs.soft[part] = soft + first;
   }
   outputs.bit_parts = bits ? ended_parts(slots) : 0;
-#if defined(LDPC_SOFT) && !LDPC_SOFT
+#if !LDPC_SOFT
   outputs.soft_parts = 0;
 #else
   outputs.soft_parts = soft ? ended_parts(slots) : 0;
@@ -233,10 +233,12 @@ DEVICE_FN void store_output(const Outputs* outputs, u64 column, word posterior, 
 
 // Specialiser (plan.cpp) defines these for every specialised kernel:
 //
-//   LDPC_RULE, LDPC_IS_MIN_SUM, LDPC_PRECISION, LDPC_ZERO_DECIDES_ONE, LDPC_CORRECTIONS_VARY    in place of Numbers'
-//   own LDPC_SOFT                    whether posteriors may be asked for LDPC_HALVES, LDPC_PACK       what a word holds
-//   (words.h) LDPC_LANES, LDPC_THREADS     of a group LDPC_GROUPS                  that share a multiprocessor
-#ifdef LDPC_RULE
+//   LDPC_RULE, LDPC_IS_MIN_SUM, LDPC_PRECISION, LDPC_ZERO_DECIDES_ONE, LDPC_CORRECTIONS_VARY
+//       in place of Numbers' own
+//   LDPC_SOFT                   whether posteriors may be asked for
+//   LDPC_HALVES, LDPC_PACK      what a word holds (words.h)
+//   LDPC_LANES, LDPC_THREADS    of a group
+//   LDPC_GROUPS                 that share a multiprocessor
 
 #if TERCET_OPENCL
 #define SPECIALISED_KERNEL __attribute__((reqd_work_group_size(LDPC_THREADS, 1, 1))) KERNEL(LDPC_THREADS)
@@ -279,6 +281,21 @@ DEVICE_FN void announce_frames(const Slots* slots, const BatchShape* batch, GLOB
 #endif
 }
 
+// What a check sees for q on one of a thread's edges, which self-correction then remembers.
+DEVICE_FN word check_input(word q, word* memories, u32 edge) {
+  if (LDPC_RULE != kRuleScms) return q;
+  word* memory = &memories[edge / FLAG_PAIRS];
+  const word seen = self_corrected(q, *memory, edge % FLAG_PAIRS);
+  *memory = remembering(*memory, seen, edge % FLAG_PAIRS);
+  return seen;
+}
+
+// Puts the sign bits of `decisions` so many places below the top of each part of `kept`. Needs: depth < 16.
+DEVICE_FN word with_decisions(word kept, word decisions, u32 depth) {
+  const word mask = WORD_SIGNS >> depth;
+  return (kept & ~mask) | (decisions >> depth & mask);
+}
+
 // Without early stop the syndrome serves only to report convergence.
 DEVICE_FN bool needs_syndrome(const BatchShape* batch, GLOBAL const u8* converged) {
   return batch->early_stop || converged;
@@ -291,7 +308,5 @@ DEVICE_FN Numbers specialised(Numbers numbers) {
   }
   return numbers;
 }
-
-#endif
 
 #endif

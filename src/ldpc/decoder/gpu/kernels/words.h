@@ -23,6 +23,19 @@ DEVICE_FN float half_value(u32 bits) {
   return x;
 }
 
+#elif defined(__F16C__)  // PoCL's vstore_half_rte() and vload_half() are long, and slow to compile.
+
+DEVICE_FN u32 half_bits(float x) {
+  u16 bits;
+  __builtin_store_halff(x, (half*)&bits);
+  return bits;
+}
+
+DEVICE_FN float half_value(u32 bits) {
+  const u16 low = (u16)bits;
+  return __builtin_load_halff((const half*)&low);
+}
+
 #else
 
 DEVICE_FN u32 half_bits(float x) {
@@ -59,18 +72,12 @@ DEVICE_FN word halves_fma(word a, word b, word c) {
 #endif
 }
 
-// a * b + c in fp16, for values that are kept as floats.
-DEVICE_FN float fma_as_half(float a, float b, float c) {
-#if HAS_HALF_FMA
-  return half_value(halves_fma(halves_of(a, 0.0f), halves_of(b, 0.0f), halves_of(c, 0.0f)));
-#else
-  return half_value(half_bits(fma(a, b, c)));
-#endif
-}
-
 #if LDPC_HALVES
 
+typedef u16 cell;  // One part of a word.
+
 #define WORD_SIGNS 0x80008000u
+#define WORD_INFINITY 0x7C007C00u
 #define WORD_ONE 0x3C003C00u
 #define WORD_127 0x57F057F0u
 #define WORD_MINUS_128 0xD800D800u
@@ -112,9 +119,22 @@ DEVICE_FN u32 word_signs(word w) { return (w >> 15 & 1) | (LDPC_PACK == 2 ? w >>
 // All the bits of the parts that `parts` names.
 DEVICE_FN word word_mask(u32 parts) { return (parts & 1 ? 0xFFFFu : 0) | (parts & 2 ? 0xFFFF0000u : 0); }
 
+// All the bits of the parts whose sign bit is set.
+DEVICE_FN word negative_parts(word w) {
+#if TERCET_SM
+  asm("prmt.b32 %0, %0, 0, 0xBB99;" : "+r"(w));
+  return w;
+#else
+  return (w >> 15 & 0x10001u) * 0xFFFFu;
+#endif
+}
+
 #else
 
+typedef u32 cell;
+
 #define WORD_SIGNS 0x80000000u
+#define WORD_INFINITY 0x7F800000u
 #define WORD_ONE 0x3F800000u
 #define WORD_127 0x42FE0000u
 #define WORD_MINUS_128 0xC3000000u
@@ -131,8 +151,22 @@ DEVICE_FN word word_of(const float* values) { return float_bits(values[0]); }
 DEVICE_FN float word_value(word w, u32 part) { return float_from_bits(w); }
 DEVICE_FN u32 word_signs(word w) { return w >> 31; }
 DEVICE_FN word word_mask(u32 parts) { return 0 - (parts & 1); }
+DEVICE_FN word negative_parts(word w) { return 0 - (w >> 31); }
 
 #endif
+
+// That fit in each part of a word.
+#define FLAG_PAIRS (LDPC_HALVES ? 8 : 16)
+
+// All the bits of the parts in which w has another magnitude than this.
+DEVICE_FN word other_magnitudes(word w, word magnitude) {
+#if TERCET_SM >= 80 && LDPC_HALVES
+  asm("{.reg .b32 size; abs.f16x2 size, %0; set.ne.u32.f16x2 %0, size, %1;}" : "+r"(w) : "r"(magnitude));
+  return w;
+#else
+  return negative_parts(((w ^ magnitude) & ~WORD_SIGNS) + ~WORD_SIGNS);
+#endif
+}
 
 // The lesser magnitude with the product of the signs: a whole min-sum step.
 DEVICE_FN word signed_least(word a, word b) {
