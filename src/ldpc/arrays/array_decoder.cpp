@@ -28,16 +28,34 @@ class HostArrayDecoder final : public ArrayDecoder, private FrameSource {
                              .finish = [this](const FinishedFrame& done) { store(done); },
                              .wants_syndrome = !output.converged.empty(),
                              .wants_posteriors = !output.posteriors.empty() || !output.fixed_posteriors.empty(),
-                             .stop = stop});
+                             .stop = stop,
+                             .int8_llrs = passes_bytes() ? arrays.bytes : std::span<const std::int8_t>(),
+                             .int8_factor = map_.input_factor});
   }
 
  private:
+  /// The decoder may then read the caller's bytes, and never call llrs().
+  [[nodiscard]] bool passes_bytes() const { return !arrays_.bytes.empty() && map_.keeps_columns(); }
+
+  [[nodiscard]] bool is_informed(std::size_t frame) const {
+    if (!passes_bytes()) return is_informed_[frame] != 0;
+    constexpr std::size_t kRun = 64;  // A loop of a fixed length is vectorised.
+    const std::span<const std::int8_t> bytes = arrays_.bytes.subspan(frame * map_.inputs, map_.inputs);
+    std::size_t zeros = std::ranges::count(bytes.last(bytes.size() % kRun), 0);
+    for (std::size_t first = 0; first + kRun <= bytes.size(); first += kRun) {
+      std::uint8_t in_run = 0;
+      for (std::size_t i = 0; i < kRun; ++i) in_run += bytes[first + i] == 0 ? 1 : 0;
+      zeros += in_run;
+    }
+    return bytes.size() - zeros >= map_.least_informed;
+  }
+
   std::span<const float> llrs(FrameRange frames) override {
     const std::size_t n = map_.columns;
     const bool passes = map_.passes_floats() && !arrays_.floats.empty();
     const std::span<const float> made =
         passes ? arrays_.floats.subspan(frames.first * n, frames.count * n) : gather(frames);
-    if (arrays_.floats.empty() && arrays_.output.converged.empty()) return made;
+    if (passes_bytes() || (arrays_.floats.empty() && arrays_.output.converged.empty())) return made;
     for (std::size_t index = 0; index < frames.count; ++index) {
       const LlrCensus census = survey_llrs(made.subspan(index * n, n));
       if (census.has_nan) {
@@ -110,7 +128,7 @@ class HostArrayDecoder final : public ArrayDecoder, private FrameSource {
     const bool meets_syndrome =
         map_.syndrome_bits == 0 ||
         std::ranges::equal(as_bytes(done.decisions).last(map_.syndrome_bits), syndrome_of(done.frame));
-    output.converged[done.frame] = done.converged && meets_syndrome ? is_informed_[done.frame] : 0;
+    output.converged[done.frame] = done.converged && meets_syndrome && is_informed(done.frame) ? 1 : 0;
   }
 
   HostDecoders decoders_;

@@ -73,8 +73,9 @@ void FrameMap::add_syndrome(std::uint32_t rows) {
   least_informed += rows;
 }
 
-bool FrameMap::passes_floats() const {
-  return input_factor == 1 && inputs == columns && input_layers.size() == 1 && input_layers[0].is_prefix();
+bool FrameMap::keeps_columns() const {
+  return inputs == columns && input_layers.size() == 1 && input_layers[0].size() == columns &&
+         input_layers[0].is_prefix();
 }
 
 void pack_bits(std::span<const std::uint8_t> bits, std::uint8_t* bytes) {

@@ -56,8 +56,10 @@ struct FrameMap {
   /// For the graph [H | I], whose new columns are known to be a given syndrome.
   void add_syndrome(std::uint32_t rows);
 
+  /// Whether input i is column i, for every column.
+  [[nodiscard]] bool keeps_columns() const;
   /// Whether float32 inputs are the graph's LLRs already.
-  [[nodiscard]] bool passes_floats() const;
+  [[nodiscard]] bool passes_floats() const { return input_factor == 1 && keeps_columns(); }
   [[nodiscard]] std::uint32_t bit_bytes() const { return packed ? (outputs.size() + 7) / 8 : outputs.size(); }
   /// How many of the graph's decisions the outputs need.
   [[nodiscard]] std::uint32_t decided_columns() const { return syndrome_bits != 0 ? columns : outputs.reach(); }

@@ -33,6 +33,10 @@ struct HostBatch {
   bool wants_syndrome = true;  ///< If not, `converged` may be anything without early stop.
   bool wants_posteriors = false;
   StopSignal stop;
+  /// The same frames, from frame 0, if the source would only multiply these by `int8_factor`. A kind may read them
+  /// in its place.
+  std::span<const std::int8_t> int8_llrs{};
+  float int8_factor = 1;
 };
 
 /// One thread's decoder, with its memory.

@@ -66,7 +66,10 @@ class LaneKind final : public HostDecoder {
     const auto first_in_group = static_cast<std::uint32_t>(next % kGroupFrames);
     if (next == batch.frames.first || first_in_group == 0) {
       const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(kGroupFrames - first_in_group, end - next));
-      decoder_->quantise(*batch.source, {next, count}, group_.data());
+      if (batch.int8_llrs.empty() || count < kGroupFrames ||
+          !decoder_->quantise_bytes(&batch.int8_llrs[next * graph_->columns], batch.int8_factor, group_.data())) {
+        decoder_->quantise(*batch.source, {next, count}, group_.data());
+      }
     }
     const LaneMask was_busy = busy_;
     do {

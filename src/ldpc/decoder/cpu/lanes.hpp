@@ -23,6 +23,10 @@ class LaneDecoder {
   /// long and aligned to a cache line.
   virtual void quantise(FrameSource& source, FrameRange frames, std::byte* group) = 0;
 
+  /// The same for a whole group of frames in bytes, one after another, which times `factor` are LLRs. Does nothing and
+  /// returns false, unless that makes each byte a whole number of the decoder's steps.
+  virtual bool quantise_bytes(const std::int8_t* frames, float factor, std::byte* group) const = 0;
+
   /// Gives the lanes, lowest first, the group's frames from `first_frame` on. What they held is forgotten.
   virtual void load(const std::byte* group, std::uint32_t first_frame, LaneMask lanes) = 0;
 

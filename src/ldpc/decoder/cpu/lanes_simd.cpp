@@ -1,5 +1,6 @@
 // The frame-per-lane decoder: its arrays, and how frames enter and leave them.
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <type_traits>
 
@@ -87,6 +88,29 @@ class VectorDecoder final : public LaneDecoder {
       quantise_llrs<Format>(range, source.llrs({frames.first + i, 1}), &frames_[(skipped + i) * pitch]);
     }
     transpose(frames_.data(), pitch, rows, kGroupFrames, kGroupFrames, graph_.columns);
+  }
+
+  bool quantise_bytes([[maybe_unused]] const std::int8_t* frames, [[maybe_unused]] float factor,
+                      [[maybe_unused]] std::byte* group) const override {
+    if constexpr (sizeof(Lane) != 1) {
+      return false;
+    } else {
+      // So near a whole number, no product within the limit rounds to another.
+      const float gain = std::round(factor * arithmetic_.llr_scale);
+      if (std::abs(gain) > 127 || std::abs(factor * arithmetic_.llr_scale - gain) > 1e-3F) return false;
+      Lane* const rows = reinterpret_cast<Lane*>(group);
+      transpose(frames, graph_.columns, rows, kGroupFrames, kGroupFrames, graph_.columns);
+      const hn::CappedTag<std::int16_t, kGroupFrames> wide;
+      const hn::Rebind<Lane, decltype(wide)> narrow;
+      const auto times = Set(wide, static_cast<std::int16_t>(gain));
+      const auto high = Set(narrow, static_cast<Lane>(arithmetic_.llr_limit));
+      const auto low = Zero(narrow) - high;
+      for (std::size_t i = 0, end = std::size_t{graph_.columns} * kGroupFrames; i < end; i += Lanes(wide)) {
+        const auto steps = DemoteTo(narrow, PromoteTo(wide, Load(narrow, rows + i)) * times);
+        Store(Min(Max(steps, low), high), narrow, rows + i);
+      }
+      return true;
+    }
   }
 
   void load(const std::byte* group, std::uint32_t frame, LaneMask lanes) override {
