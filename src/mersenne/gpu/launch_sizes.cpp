@@ -5,19 +5,19 @@
 namespace tercet::mersenne {
 namespace {
 
-// With no sieve, the slowest kernel and the longest exponent, this is 10^8 instructions.
-constexpr std::uint64_t kLeastLaunchWork = 8192;
+// For a compute unit. With no sieve, the slowest kernel and the longest exponent, this is 10^8 instructions.
+constexpr std::uint64_t kLeastUnitWork = 8192;
 
 }  // namespace
 
-LaunchSize::LaunchSize(int compute_units) : work_(kLeastLaunchWork * std::max(compute_units, 1)) {}
+LaunchSize::LaunchSize(int compute_units) : least_(kLeastUnitWork * std::max(compute_units, 1)), work_(least_) {}
 
 void LaunchSize::record(std::uint64_t work, double seconds) {
   constexpr double kMostGrowth = 8;
   const auto fitting =
       static_cast<std::uint64_t>(static_cast<double>(work) * std::min(kSeconds / seconds, kMostGrowth));
   // A short launch is mostly overhead, and no reason to shrink.
-  work_ = std::max(fitting, seconds > kSeconds ? kLeastLaunchWork : work_);
+  work_ = std::max(fitting, seconds > kSeconds ? least_ : work_);
 }
 
 RowCutter::RowCutter(std::span<const Stretch> stretches, const RowLimits& limits)

@@ -22,6 +22,7 @@ class LaunchSize {
   void record(std::uint64_t work, double seconds);
 
  private:
+  std::uint64_t least_;
   std::uint64_t work_;
 };
 

@@ -180,7 +180,7 @@ std::optional<Choice> cached_deep_choice(const Capabilities& capabilities, const
 }
 
 std::string describe(const KernelConfig& config) {
-  const std::string tiles =
+  std::string tiles =
       fmt::format("{}, up to {} sieve primes, tiles of {} KiB", config.kernel.name, config.moduli, config.tile_size);
   if (config.deep == DeepConfig{}) return tiles;
   return fmt::format("{}, then primes to 2^{} in windows of {} KiB", tiles, config.deep.prime_bits,

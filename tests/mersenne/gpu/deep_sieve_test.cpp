@@ -33,11 +33,11 @@ std::uint64_t first_divisible(std::uint64_t exponent, u128 first_k, std::uint64_
   return j;
 }
 
-// Which candidates have a prime divisor from 13 to 2^bits, and are too large to be such a prime.
-std::vector<bool> with_small_divisor(std::uint64_t exponent, const Stretch& stretch, int bits) {
+// Which candidates have a prime divisor from `least` to 2^bits, and are too large to be such a prime.
+std::vector<bool> with_small_divisor(std::uint64_t exponent, const Stretch& stretch, int bits, u32 least = 13) {
   constexpr std::size_t kShare = 1 << 20;
   std::vector<u32> primes;
-  primesieve::generate_primes(13, std::uint64_t{1} << bits, &primes);
+  primesieve::generate_primes(least, std::uint64_t{1} << bits, &primes);
   std::erase(primes, exponent);
   std::vector<u32> firsts(primes.size());
   std::vector<std::future<void>> shares;
@@ -130,7 +130,8 @@ TEST_P(MersenneDeepSieve, IsExactAtTheGreatestDepth) {
   const Stretch stretch{first_k, std::uint64_t{9} << (deepest.window_bits - 2)};
   config.deep = {};
   std::vector<Residue> expected = runner->run(kExponent, kFilterBits, config, {&stretch, 1}, {});
-  const std::vector<bool> struck = with_small_divisor(kExponent, stretch, deepest.prime_bits);
+  const u32 last_modulus = sieve_moduli(kMaxModuli).back().value;
+  const std::vector<bool> struck = with_small_divisor(kExponent, stretch, deepest.prime_bits, last_modulus);
   const auto is_struck = [&](const Residue& one) {
     return struck[static_cast<std::size_t>((one.k - first_k) / kClassStride)];
   };
