@@ -142,3 +142,13 @@ def test_stored_results_of_each_version_open_whole(tercet, name):
         wanted = {key: value for key, value in fields if key in read and not isinstance(value, float)}
         assert len(wanted) > 20
         assert wanted.items() <= read.items()
+
+
+@pytest.mark.parametrize("mode", ["dvbs2-8psk-3/5-short", "dvbs2-16apsk-8/9-short"])
+def test_a_published_point_of_an_interleaved_mode(tercet, shared, mode):
+    lines = (shared / "ldpc" / "links" / "curves" / "dvbs2-short-links.tsv").read_text().splitlines()
+    _, _, ebn0, esn0, frames, errors, _ = next(line.split("\t") for line in lines if line.startswith(mode))
+    run = ["--schedule", "layered", "--ebn0", ebn0, "--frames", 128, "--errors", 0, "--device", "cpu"]
+    (point,) = tercet.json("ldpc", "sim", mode, *run)
+    assert point["esn0_db"] == pytest.approx(float(esn0), abs=0.001)
+    assert point["fer"] == pytest.approx(int(errors) / int(frames), abs=0.18)  # 3.3 standard deviations

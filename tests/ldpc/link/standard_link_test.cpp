@@ -459,9 +459,9 @@ TEST(Modem, EachStandardHasItsOwnLabels) {
   const auto wifi = [](std::uint32_t mcs) { return Link("wifi-ht", {.standard = {.mcs = mcs, .bytes = 9}}); };
   EXPECT_THAT(first_symbols(wifi(0), {0, 1}, 1), ElementsAre(-1, 0, 1, 0));
   EXPECT_THAT(first_symbols(wifi(1), {0, 1, 1, 1}, 2), ElementsAre(-1, 1, 1, 1));
-  EXPECT_THAT(first_symbols(wifi(3), {0, 0, 0, 1, 1, 1, 1, 0}, 10), ElementsAre(-3, -1, 1, 3));
+  EXPECT_THAT(first_symbols(wifi(3), {0, 1, 0, 0, 1, 0, 1, 1}, 10), ElementsAre(-1, -3, 3, 1));
   LinkOptions nr = sized_block(24, 300, 4, 80);
-  EXPECT_THAT(first_symbols(Link("nr-tb", nr), {0, 0, 0, 1, 1, 1, 1, 0}, 10), ElementsAre(1, 3, -3, -1));
+  EXPECT_THAT(first_symbols(Link("nr-tb", nr), {0, 1, 0, 0, 1, 0, 1, 1}, 10), ElementsAre(1, -1, -3, 3));
   nr.modulation = Modulation::bpsk;
   EXPECT_THAT(first_symbols(Link("nr-tb", nr), {0, 1}, 2), ElementsAre(1, 1, -1, -1));
   nr.modulation = Modulation::pi2bpsk;

@@ -77,6 +77,16 @@ TEST_P(LinkTrialsOnDevice, CountWhatTheReferenceCounts) {
   }
 }
 
+class SmallLinkTrials : public testing::BackendTest {};
+TERCET_TEST_BACKENDS(SmallLinkTrials, gpu_backends);
+
+TEST_P(SmallLinkTrials, ProveThemselvesAndRetransmit) {
+  const LinkCase test{"nr-tb", small_blocks(8, Modulation::qpsk, 30, {2, 0}), 15, 2};
+  const PointResult point = link_point(test, execution());
+  EXPECT_THAT(point.link.errors_after, ::testing::ElementsAre(2, 0));
+  EXPECT_EQ(point.link.transmissions, 4U);
+}
+
 // The simulation judges by the errors alone, and makes earlier transmissions again. A receiver does neither.
 TEST(LinkSimulation, CountsWhatAReceiverWithASoftBufferGets) {
   const LinkCase test{"nr-tb", small_blocks(3901, Modulation::qpsk, 5202, {0, 2, 1}), 0.1, 12};
