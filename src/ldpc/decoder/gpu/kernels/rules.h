@@ -52,7 +52,13 @@ DEVICE_FN float output_value(float posterior, const Numbers* numbers) {
 
 // A word whose sign bits are the decisions.
 DEVICE_FN word decided(word posterior, const Numbers* numbers) {
+#if TERCET_SM
   return ZERO_DECIDES_ONE ? difference(0, posterior) ^ WORD_SIGNS : posterior;
+#else
+  // By IEEE 754 no posterior is -0, but on Rusticl some are.
+  const word nonzero = (posterior & ~WORD_SIGNS) + ~WORD_SIGNS;  // In the sign bits, by the carry.
+  return ZERO_DECIDES_ONE ? posterior | ~nonzero : posterior & nonzero;
+#endif
 }
 
 // q = P - r
