@@ -160,7 +160,7 @@ def speed(options: argparse.Namespace) -> bool:
         ("nr-tb --mcs 4 --prbs 4", 0.5),
         ("nr-tb --mcs 27 --mcs-table 2 --prbs 273 --layers 4", 26),
         ("dvbs2-qpsk-9/10", 7),
-        ("dvbs2-8psk-3/5", 6.5),
+        ("dvbs2-8psk-2/3", 7.6),
         ("wifi-ht --mcs 7 --bytes 1500", 19),
         ("ccsds-c2-8160", 3.6),
     ]
