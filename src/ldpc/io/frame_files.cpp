@@ -139,7 +139,11 @@ bool FrameReader::read_frame(std::span<float> frame) {
 
 // Raw data of any other type gives floats of every exponent. Huge ones may be meant, for known bits, but not tiny ones.
 void FrameReader::check_floats(std::span<const float> values) const {
-  if (format_ != FrameFormat::f32 || shape_.bits || shape_.complex) return;
+  if (format_ != FrameFormat::f32 || shape_.bits) return;
+  if (shape_.complex) {
+    if (!bytes_of_values(values).starts_with(kNpyMagic)) return;
+    throw InputError(name_ + ": these symbols begin like a .npy file; give --input-format npy");
+  }
   const auto tiny = std::ranges::count_if(values, [](float value) { return value != 0 && std::abs(value) < 1e-12F; });
   if (tiny * 16 <= std::ranges::count_if(values, [](float value) { return value != 0; })) return;
   const std::string hint = fmt::format(

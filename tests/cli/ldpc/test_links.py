@@ -92,9 +92,13 @@ def test_llrs_on_every_device_and_symbols_of_a_code_alone(tercet, tmp_path, devi
             assert np.array_equal(np.load(tmp_path / "out.npy"), bits)
 
 
-def test_the_noise_level_is_never_guessed(tercet, tmp_path):
+def test_neither_the_noise_level_nor_the_format_of_symbols_is_guessed(tercet, tmp_path):
     np.save(tmp_path / "symbols.npy", np.ones(624, np.complex64))
     assert "--esn0 or --n0" in tercet("ldpc", "decode", *NR, "symbols.npy", status=1).stderr
+    piped = tercet(
+        "ldpc", "decode", *NR, "--n0", 1, input=(tmp_path / "symbols.npy").read_bytes(), text=False, status=1
+    )
+    assert b"--input-format npy" in piped.stderr
 
 
 def test_harq_resumes_merges_and_plots(tercet, tmp_path):
