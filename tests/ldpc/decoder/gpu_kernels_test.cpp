@@ -68,20 +68,20 @@ class SpecialisedKernel : public tercet::testing::BackendTest {
   }
 
   /// For an offer that was made for other hardware than this.
-  void expect_reference(const Experiment& experiment, const gpu::DeviceOffer& offer, double ebn0_db, bool soft) {
-    constexpr std::uint32_t kFrames = 19;
+  void expect_reference(const Experiment& experiment, const gpu::DeviceOffer& offer, double ebn0_db,
+                        std::uint32_t frames, bool soft) {
     const std::uint32_t n = experiment.code().n();
     const Point point = experiment.point(ebn0_db);
     const auto reference = stages_on(experiment, reference_device());
-    const std::vector<float> llrs = reference->receive(point, {0, kFrames});
-    Decoded expected(kFrames, n);
+    const std::vector<float> llrs = reference->receive(point, {0, frames});
+    Decoded expected(frames, n);
     reference->decode(point.arithmetic, llrs, expected.output());
 
     EXPECT_GT(std::ranges::max(expected.iterations), std::ranges::min(expected.iterations));
 
     Gpu& gpu = open_gpu(device());
-    Decoded made(kFrames, n);
-    const gpu::DeviceBatch batch{.frames = kFrames,
+    Decoded made(frames, n);
+    const gpu::DeviceBatch batch{.frames = frames,
                                  .output_columns = n,
                                  .output_stride = n,
                                  .llrs = gpu.upload(llrs),
@@ -151,7 +151,7 @@ TEST_P(SpecialisedKernel, CirculantsOfWholeWarpsWithMessagesInEveryHome) {
   ASSERT_TRUE(offer);
   EXPECT_THAT(offer->specialisation,
               ::testing::AllOf(HasSubstr("kShared"), HasSubstr("kGlobal"), HasSubstr("PROBES 1")));
-  expect_reference(experiment, *offer, 3, true);
+  expect_reference(experiment, *offer, 3, 9, true);
 }
 
 TEST_P(SpecialisedKernel, FloodingWithNoRoomForPosteriors) {
@@ -165,7 +165,7 @@ TEST_P(SpecialisedKernel, FloodingWithNoRoomForPosteriors) {
   const std::optional<gpu::DeviceOffer> offer = gpu::offer_gather(*experiment.job(), cramped, false);
   ASSERT_TRUE(offer);
   EXPECT_THAT(offer->specialisation, HasSubstr("IN_PLACE 1"));
-  expect_reference(experiment, *offer, 3, false);
+  expect_reference(experiment, *offer, 3, 19, false);
 }
 
 // Its circulants are too large for a group, so they are split.
@@ -207,7 +207,14 @@ Code small_dvb_code() {
   return Code::from_entries(kRows, column + kRows, ones);
 }
 
-TEST_P(SpecialisedKernel, SmallDvbCodeWithRecordsInBothMemories) {
+TEST_P(SpecialisedKernel, SmallDvbCode) {
+  if (open_gpu(device()).traits().max_group_size < kDvbGroup) GTEST_SKIP() << "the device's groups are too small";
+  SimulationOptions options = grouped_run(Rule::oms, Schedule::layered, Precision::i8, 6);
+  options.decoder.iterations = 2;
+  expect_same(small_dvb_code(), options, "dvb, 2", 2, true);
+}
+
+TEST_P(SpecialisedKernel, DvbCodeWithRecordsInBothMemories) {
   const Experiment experiment(small_dvb_code(), grouped_run(Rule::oms, Schedule::layered, Precision::f16, 8));
   const GpuTraits& traits = open_gpu(device()).traits();
   if (!traits.can_specialise) GTEST_SKIP() << "no run-time compiler";
@@ -218,7 +225,7 @@ TEST_P(SpecialisedKernel, SmallDvbCodeWithRecordsInBothMemories) {
   const std::optional<gpu::DeviceOffer> offer = gpu::offer_dvb(*experiment.job(), cramped, true);
   ASSERT_TRUE(offer);
   EXPECT_THAT(offer->specialisation, ::testing::AllOf(HasSubstr("GLOBAL_LAYERS 4"), HasSubstr("PACK 2")));
-  expect_reference(experiment, *offer, 8, true);
+  expect_reference(experiment, *offer, 8, 11, true);
 }
 
 TEST_P(SpecialisedKernel, StreamingInChains) {

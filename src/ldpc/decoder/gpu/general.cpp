@@ -32,9 +32,9 @@ constexpr LaunchLimits kGpuLimits{.group_size = 256,
                                   .launch_turns = 8192,
                                   .wave_work = 1 << 29};
 /// PoCL compiles anew for each group size, so there is only one. Mesa's llvmpipe silently leaves a thread's loops
-/// after 65,535 rounds in all, and a turn may have a hundred.
+/// after 65,535 rounds in all, and a turn may have 200.
 constexpr LaunchLimits kCpuLimits{
-    .group_size = 16, .lanes = 4, .chain_rows = 8, .launch_work = 1 << 22, .launch_turns = 384, .wave_work = 1 << 22};
+    .group_size = 16, .lanes = 4, .chain_rows = 8, .launch_work = 1 << 22, .launch_turns = 160, .wave_work = 1 << 22};
 
 constexpr std::uint32_t kMostWaveFrames = 1 << 16;
 // As measured on an H200.
@@ -56,7 +56,7 @@ class GeneralDecoder final : public DeviceDecoder {
         halves_(takes_halves(job)),
         gpu_(gpu),
         build_(specialisation.empty() ? nullptr : gpu.build(source, specialisation)),
-        program_(build_ ? build_->wait() : gpu.load(source)),
+        program_(build_ ? build_->wait() : gpu.load(source, gpu.device().is_gpu ? "" : "#define LDPC_ROLLED\n")),
         light_kernel_(program_.kernel(gpu.device().is_gpu ? "run_light_step" : "run_steps")),
         row_kernel_(program_.kernel(gpu.device().is_gpu ? "run_row_step" : "run_steps")),
         column_kernel_(program_.kernel(gpu.device().is_gpu ? "run_column_step" : "run_steps")),

@@ -2,6 +2,12 @@
 #ifndef TERCET_LDPC_GENERAL_ROWS_H
 #define TERCET_LDPC_GENERAL_ROWS_H
 
+// For a device that is really the CPU. With the loops written out, Mesa's llvmpipe takes minutes to compile them.
+#ifdef LDPC_ROLLED
+#undef UNROLL
+#define UNROLL NO_UNROLL
+#endif
+
 #define LDPC_SPAN kSpanEdges
 #include "ldpc/decoder/gpu/kernels/arguments.h"
 #include "ldpc/decoder/gpu/kernels/general_arguments.h"
