@@ -2,6 +2,7 @@
 //
 // Host memory passes through pinned buffers. Several streams, each with a thread, take turns at the decoder, so that
 // one's copying overlaps another's decoding.
+#include <bit>
 #include <cstring>
 
 #include "ldpc/arrays/array_decoder.hpp"
@@ -12,10 +13,14 @@ namespace tercet::ldpc {
 namespace gpu {
 namespace {
 
-/// Of a stream's inputs, as float32. Pinning costs 0.4 ms for each MiB.
-constexpr std::size_t kPinnedBytes = 32 << 20;
-/// A thread copies some 10 GB/s, and the bus carries up to 55.
-constexpr int kMostCopyingStreams = 6;
+/// An array passes through two pinned halves of this size, which stay in the processor's cache.
+constexpr std::size_t kChunkBytes = 1 << 20;
+/// Of a stream's inputs, as float32: what is worth a thread of its own, and what hides the cost of the launches.
+constexpr std::size_t kLeastPieceBytes = 4 << 20;
+constexpr std::size_t kPieceBytes = 32 << 20;
+/// A server's core copies some 4 GB/s, and the bus carries up to 55.
+constexpr double kCopyBytesPerSecond = 4e9;
+constexpr int kMostCopyingStreams = 14;
 constexpr u32 kKnownColumn = 1U << 31U;
 
 /// What the streams of one device share.
@@ -62,11 +67,16 @@ class Passage {
     result_ = {};
     if (bytes == 0) return {};
     if (in_cuda_memory) return gpu.borrow(values.data(), bytes);
-    if (pinned_.bytes < bytes) pinned_ = gpu.allocate_pinned(bytes);
+    const std::size_t pinned_bytes = std::min(std::bit_ceil(bytes), 2 * kChunkBytes);
+    if (pinned_.bytes < pinned_bytes) pinned_ = gpu.allocate_pinned(pinned_bytes);
     const Buffer& buffer = on_device_.reserve(gpu, bytes);
     if constexpr (std::is_const_v<T>) {
-      std::memcpy(pinned_.data(), values.data(), bytes);
-      stream.upload(buffer, 0, pinned_.data(), bytes);
+      for (std::size_t offset = 0; offset < bytes; offset += kChunkBytes) {
+        const std::size_t size = std::min(bytes - offset, kChunkBytes);
+        std::memcpy(half_for(offset), &std::as_bytes(values)[offset], size);
+        if (offset != 0) stream.wait();  // The other half, which is filled next, has then gone.
+        stream.upload(buffer, offset, half_for(offset), size);
+      }
     } else {
       result_ = std::as_writable_bytes(values);
     }
@@ -74,14 +84,23 @@ class Passage {
   }
 
   /// For an output: these two, with a wait between them.
-  void download(Stream& stream) const {
-    if (!result_.empty()) stream.download(pinned_.data(), on_device_.get(), 0, result_.size());
+  void download(Stream& stream, std::size_t offset = 0) const {
+    if (offset < result_.size()) stream.download(half_for(offset), on_device_.get(), offset, result_size(offset));
   }
-  void deliver() const {
-    if (!result_.empty()) std::memcpy(result_.data(), pinned_.data(), result_.size());
+  void deliver(Stream& stream) const {
+    for (std::size_t offset = 0; offset < result_.size(); offset += kChunkBytes) {
+      if (offset != 0) stream.wait();
+      download(stream, offset + kChunkBytes);
+      std::memcpy(&result_[offset], half_for(offset), result_size(offset));
+    }
   }
 
  private:
+  [[nodiscard]] std::byte* half_for(std::size_t offset) const { return pinned_.data() + offset % (2 * kChunkBytes); }
+  [[nodiscard]] std::size_t result_size(std::size_t offset) const {
+    return std::min(result_.size() - offset, kChunkBytes);
+  }
+
   PinnedBuffer pinned_;
   GrowingBuffer on_device_;
   std::span<std::byte> result_;
@@ -89,17 +108,28 @@ class Passage {
 
 class DeviceArrayDecoder final : public ArrayDecoder {
  public:
-  explicit DeviceArrayDecoder(std::shared_ptr<MappedDecoders> shared)
-      : shared_(std::move(shared)), gpu_(shared_->gpu), map_(*shared_->map), stream_(gpu_.make_stream()) {}
+  /// One of so many.
+  DeviceArrayDecoder(std::shared_ptr<MappedDecoders> shared, std::uint32_t streams)
+      : shared_(std::move(shared)),
+        gpu_(shared_->gpu),
+        map_(*shared_->map),
+        streams_(streams),
+        stream_(gpu_.make_stream()) {}
 
   [[nodiscard]] BatchSizes batch_sizes(bool in_cuda_memory) const override {
     const std::uint32_t length = std::max(map_.inputs, map_.columns);
     BatchSizes sizes = shared_->decoders.batch_sizes(length);
     if (in_cuda_memory) return sizes;
-    // Filling the device once is worth a larger buffer.
-    const std::uint32_t pinned = ceil_div(kPinnedBytes / sizeof(float), length);
-    sizes.least = std::min(sizes.least, 4 * pinned);
-    sizes.most = std::clamp(pinned, sizes.least, sizes.most);
+    // The streams share the memory that two would have, and take turns at the decoder. So a piece should take several
+    // times as long to copy as the decoder does for even one frame.
+    const double frame_bytes = 1.0 * sizeof(float) * length;
+    const std::uint32_t affordable = std::max(2 * sizes.most / std::max(streams_, 2U), 1U);
+    const std::uint32_t slots = std::min(sizes.least, affordable);
+    const double least_bytes =
+        std::max<double>(kLeastPieceBytes, 4 * kCopyBytesPerSecond * shared_->decoders.least_seconds());
+    const double rounds = std::min<double>(kPieceBytes / frame_bytes, affordable) / slots;
+    sizes.most = slots * std::max(static_cast<std::uint32_t>(rounds), 1U);
+    sizes.least = static_cast<std::uint32_t>(std::clamp<double>(least_bytes / frame_bytes, 1, sizes.most));
     return sizes;
   }
 
@@ -174,22 +204,26 @@ class DeviceArrayDecoder final : public ArrayDecoder {
   void finish(bool input_may_be_bad) {
     std::array<u32, kStatusFrames> status{};
     for (const Passage& passage : passages_) passage.download(*stream_);
-    if (input_may_be_bad) stream_->download(status.data(), status_.get(), 0, sizeof status);
+    if (pinned_status_.bytes == 0) pinned_status_ = gpu_.allocate_pinned(sizeof status);
+    if (input_may_be_bad) stream_->download(pinned_status_.data(), status_.get(), 0, sizeof status);
     stream_->wait();
+    if (input_may_be_bad) std::memcpy(status.data(), pinned_status_.data(), sizeof status);
     if (status[kStatusNan] != 0) throw BadInput(~status[kStatusNan]);
     if (status[kStatusNoBit] != 0) throw BadInput(BadInput::kNoNan);
-    for (const Passage& passage : passages_) passage.deliver();
+    for (const Passage& passage : passages_) passage.deliver(*stream_);
   }
 
   std::shared_ptr<MappedDecoders> shared_;
   Gpu& gpu_;
   const FrameMap& map_;
+  std::uint32_t streams_;
   std::string name_;
   std::array<Passage, 8> passages_;
   GrowingBuffer llrs_;
   GrowingBuffer bits_;
   GrowingBuffer posteriors_;
   GrowingBuffer status_;
+  PinnedBuffer pinned_status_;
   std::unique_ptr<Stream> stream_;  ///< Last, so that its work ends before the memory goes.
 };
 
@@ -200,8 +234,8 @@ ArrayDecoders make_device_array_decoders(const std::shared_ptr<const DecoderJob>
                                          int threads, double expected_frames, const std::string& kind,
                                          const std::shared_ptr<const FrameMap>& map) {
   const auto shared = std::make_shared<gpu::MappedDecoders>(job, map, open_gpu(device), expected_frames, kind);
-  ArrayDecoders made(device.is_gpu ? std::clamp(threads / 2, 2, gpu::kMostCopyingStreams) : 1);
-  for (auto& decoder : made) decoder = std::make_unique<gpu::DeviceArrayDecoder>(shared);
+  ArrayDecoders made(device.is_gpu ? std::clamp(threads - 2, 2, gpu::kMostCopyingStreams) : 1);
+  for (auto& decoder : made) decoder = std::make_unique<gpu::DeviceArrayDecoder>(shared, made.size());
   return made;
 }
 

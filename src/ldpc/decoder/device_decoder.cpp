@@ -223,4 +223,9 @@ BatchSizes DeviceDecoders::batch_sizes(std::uint32_t length) {
   return {.least = std::min(choose(most, soft_).decoder->slots(), most), .most = most};
 }
 
+double DeviceDecoders::least_seconds() {
+  const std::scoped_lock lock(choosing_);
+  return choose(most_frames_, soft_).offer.seconds(1);
+}
+
 }  // namespace tercet::ldpc::gpu

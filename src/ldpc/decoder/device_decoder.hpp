@@ -138,6 +138,8 @@ class DeviceDecoders {
   void wait_for_builds();
   /// For frames of which `length` values each are on the device.
   BatchSizes batch_sizes(std::uint32_t length);
+  /// About how long the decoder of large batches takes for even one frame. Needs: batch_sizes() has been called.
+  double least_seconds();
 
  private:
   struct Candidate {
