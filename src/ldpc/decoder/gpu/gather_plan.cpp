@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kMostGatheredWords = 1 << 16;  ///< A tight address has 16 bits.
 
 /// Up to a group of rows or columns, one to each thread.
-struct Step {
+struct NodeStep {
   std::uint32_t degree = 0;
   std::vector<std::uint32_t> nodes;
   std::uint32_t first = 0;  ///< Among a thread's edges.
@@ -26,7 +26,7 @@ struct Step {
 };
 
 struct Steps {
-  std::vector<Step> steps;
+  std::vector<NodeStep> steps;
   std::uint32_t edges = 0;   ///< Of a thread.
   std::uint32_t degree = 0;  ///< The largest.
 };
@@ -70,12 +70,12 @@ constexpr std::uint32_t kDecisionsInAWord = 16;
 /// Gives the steps their places, and returns the words of shared memory. A column writes one line, or one bit of one.
 std::uint32_t place_steps(Steps& rows, Steps& columns, const GatherShape& shape, bool flooding) {
   std::uint32_t place = kWarp;  // After the votes.
-  for (std::uint32_t index = 0; Step & step : columns.steps) {
+  for (std::uint32_t index = 0; NodeStep & step : columns.steps) {
     step.place = shape.is_in_place() ? kWarp + index++ / kDecisionsInAWord * shape.threads : place;
     place = step.place + (shape.is_in_place() ? shape.threads : step.stride());
   }
   if (!flooding && !shape.is_tight()) return place;
-  for (Step& step : rows.steps) step.place = std::exchange(place, place + step.degree * step.stride());
+  for (NodeStep& step : rows.steps) step.place = std::exchange(place, place + step.degree * step.stride());
   return place;
 }
 
@@ -145,19 +145,19 @@ void spread_banks(Steps& writers, std::span<const std::uint32_t> starts, const s
     }
     return added;
   };
-  const auto trade = [&](Step& step, std::size_t a, std::size_t b) {
+  const auto trade = [&](NodeStep& step, std::size_t a, std::size_t b) {
     int added = shift(step.nodes[a], a, -1);
     added += shift(step.nodes[b], b, -1);
     std::swap(step.nodes[a], step.nodes[b]);
     added += shift(step.nodes[a], a, 1);
     return added + shift(step.nodes[b], b, 1);
   };
-  for (const Step& step : writers.steps) {
+  for (const NodeStep& step : writers.steps) {
     for (std::size_t lane = 0; lane < step.nodes.size(); ++lane) shift(step.nodes[lane], lane, 1);
   }
   constexpr int kPasses = 4;
   for (int pass = 0; pass < kPasses; ++pass) {
-    for (Step& step : writers.steps) {
+    for (NodeStep& step : writers.steps) {
       for (std::size_t a = 0; a < step.nodes.size(); ++a) {
         for (std::size_t b = a / kWarp * kWarp; b < a; ++b) {
           if (trade(step, a, b) > 0) trade(step, a, b);
@@ -170,7 +170,7 @@ void spread_banks(Steps& writers, std::span<const std::uint32_t> starts, const s
 /// Calls visit(step, thread, i, entry) for edge i of each node, `entry` being its index in `starts`.
 template <class Visit>
 void for_each_edge(const Steps& dealt, std::span<const std::uint32_t> starts, const Visit& visit) {
-  for (const Step& step : dealt.steps) {
+  for (const NodeStep& step : dealt.steps) {
     for (std::uint32_t thread = 0; thread < step.nodes.size(); ++thread) {
       for (std::uint32_t i = 0; i < step.degree; ++i) visit(step, thread, i, starts[step.nodes[thread]] + i);
     }
@@ -179,17 +179,17 @@ void for_each_edge(const Steps& dealt, std::span<const std::uint32_t> starts, co
 
 void spread_all_banks(const Code& graph, Steps& rows, Steps& columns, const GatherShape& shape) {
   const auto column_edges = graph.column_edges();
-  const auto gather = [&](const Step& step, std::uint32_t thread, std::uint32_t i) {
+  const auto gather = [&](const NodeStep& step, std::uint32_t thread, std::uint32_t i) {
     return ((step.first + i) * shape.threads + thread) / kWarp;
   };
   std::vector<std::uint32_t> by_edge(graph.edges());
-  for_each_edge(columns, graph.column_starts(), [&](const Step& step, auto thread, auto i, auto entry) {
+  for_each_edge(columns, graph.column_starts(), [&](const NodeStep& step, auto thread, auto i, auto entry) {
     by_edge[column_edges[entry]] = gather(step, thread, i);
   });
   if (columns.edges != 0) spread_banks(rows, graph.row_starts(), by_edge);
   if (shape.is_in_place()) return;
   for_each_edge(rows, graph.row_starts(),
-                [&](const Step& step, auto thread, auto i, auto edge) { by_edge[edge] = gather(step, thread, i); });
+                [&](const NodeStep& step, auto thread, auto i, auto edge) { by_edge[edge] = gather(step, thread, i); });
   std::vector<std::uint32_t> by_entry(graph.edges());
   std::ranges::transform(column_edges, by_entry.begin(), [&](std::uint32_t edge) { return by_edge[edge]; });
   spread_banks(columns, graph.column_starts(), by_entry);
@@ -210,7 +210,7 @@ std::vector<std::uint32_t> gather_tables(const Code& graph, const Steps& rows, c
 
   std::vector<std::uint32_t> posterior_places(graph.n());
   std::size_t line = lines;
-  for (const Step& step : columns.steps) {
+  for (const NodeStep& step : columns.steps) {
     const std::uint32_t depth = shape.is_in_place() ? (line - lines) % kDecisionsInAWord : 0;
     for (std::uint32_t thread = 0; thread < step.nodes.size(); ++thread) {
       posterior_places[step.nodes[thread]] = (step.place + thread) | depth << 16;
@@ -219,7 +219,7 @@ std::vector<std::uint32_t> gather_tables(const Code& graph, const Steps& rows, c
     ++line;
   }
   std::vector<std::uint32_t> message_places(graph.edges());
-  for_each_edge(rows, graph.row_starts(), [&](const Step& step, auto thread, auto i, auto edge) {
+  for_each_edge(rows, graph.row_starts(), [&](const NodeStep& step, auto thread, auto i, auto edge) {
     message_places[edge] = step.place + i * step.stride() + thread;
     const std::uint32_t place = posterior_places[graph.row_columns()[edge]];
     if (shape.is_in_place()) {
@@ -228,7 +228,7 @@ std::vector<std::uint32_t> gather_tables(const Code& graph, const Steps& rows, c
       set_address(step.first + i, thread, place);
     }
   });
-  for_each_edge(columns, graph.column_starts(), [&](const Step& step, auto thread, auto i, auto entry) {
+  for_each_edge(columns, graph.column_starts(), [&](const NodeStep& step, auto thread, auto i, auto entry) {
     set_address(row_addresses + step.first + i, thread, message_places[graph.column_edges()[entry]]);
   });
   return tables;
@@ -241,14 +241,14 @@ void write_steps(Specialiser& text, const Steps& rows, const Steps& columns) {
   text.define("LDPC_COLUMN_EDGES", columns.edges);
   text.define("LDPC_COLUMN_STEPS", columns.steps.size());
   std::vector<std::string> lines;
-  for (const Step& step : rows.steps) {
+  for (const NodeStep& step : rows.steps) {
     if (step.starts_layer && !lines.empty()) lines.emplace_back("between_layers(state);");
     lines.push_back(fmt::format("step(state, {}, {}, {}, {}, {});", step.nodes.size(), step.first, step.degree,
                                 step.place, step.stride()));
   }
   text.define_steps("LDPC_FOR_EACH_ROW_STEP(step, between_layers, state)", lines);
   lines.clear();
-  for (const Step& step : columns.steps) {
+  for (const NodeStep& step : columns.steps) {
     lines.push_back(fmt::format("step(state, {}, {}, {}, {}, {});", step.nodes.size(), lines.size(), step.first,
                                 step.degree, step.place));
   }

@@ -47,13 +47,13 @@ constexpr double kSecondsBetweenWaits = 2e-3;
 constexpr double kSecondsBetweenLooks = 3e-4;
 
 /// Half the bytes are worth having even where fp16 is worked out in floats.
-bool takes_halves(const DecoderJob& job) { return job.options.precision != Precision::f32; }
+bool keeps_halves(const DecoderJob& job) { return job.options.precision != Precision::f32; }
 
 class GeneralDecoder final : public DeviceDecoder {
  public:
   GeneralDecoder(const DecoderJob& job, const KernelSource& source, const std::string& specialisation, Gpu& gpu)
       : job_(job),
-        halves_(takes_halves(job)),
+        halves_(keeps_halves(job)),
         gpu_(gpu),
         build_(specialisation.empty() ? nullptr : gpu.build(source, specialisation)),
         program_(build_ ? build_->wait() : gpu.load(source, gpu.device().is_gpu ? "" : "#define LDPC_ROLLED\n")),
@@ -314,11 +314,11 @@ class GeneralDecoder final : public DeviceDecoder {
 /// `haste` is what its specialisation gains.
 DeviceOffer general_offer(const DecoderJob& job, const Hardware& hardware, const GeneralSteps& steps, std::string name,
                           const std::string& specialisation, double haste) {
-  const KernelSource* source = takes_halves(job) ? &kernels::general_halves : &kernels::general_floats;
+  const KernelSource* source = keeps_halves(job) ? &kernels::general_halves : &kernels::general_floats;
   const double least_seconds = steps.updates() * (steps.width() > 256 ? kStepLaunchSeconds : 2 * kTurnSeconds) +
                                (steps.has_chains() ? job.graph.m() * kChainRowSeconds : 0);
   const double frame_seconds =
-      job.graph.edges() / (kWordsPerSecond * (takes_halves(job) ? 2 : 1) * hardware.multiprocessors);
+      job.graph.edges() / (kWordsPerSecond * (keeps_halves(job) ? 2 : 1) * hardware.multiprocessors);
   const auto seconds = [=, iterations = job.typical_iterations()](double frames) {
     return 6 * kStepLaunchSeconds + iterations * (least_seconds + frames * frame_seconds) / haste;
   };
