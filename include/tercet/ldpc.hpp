@@ -6,5 +6,6 @@
 #include "tercet/ldpc/link.hpp"           // IWYU pragma: export
 #include "tercet/ldpc/matrices.hpp"       // IWYU pragma: export
 #include "tercet/ldpc/plot.hpp"           // IWYU pragma: export
+#include "tercet/ldpc/sets.hpp"           // IWYU pragma: export
 #include "tercet/ldpc/simulation.hpp"     // IWYU pragma: export
 #include "tercet/ldpc/standard_link.hpp"  // IWYU pragma: export

@@ -54,6 +54,7 @@ void bind_md6(nb::module_& module);
 void bind_ldpc_codec(nb::module_& module);
 void bind_ldpc_links(nb::module_& module);
 void bind_ldpc_matrices(nb::module_& module);
+void bind_ldpc_sets(nb::module_& module);
 void bind_ldpc_simulation(nb::module_& module);
 void bind_mersenne(nb::module_& module);
 

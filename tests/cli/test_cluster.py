@@ -88,6 +88,11 @@ def test_error_counts(tercet, mpirun, ranks):
     assert ranks == 1 or "rank" in spread
 
 
+def test_trapping_sets(tercet, mpirun):
+    job = ("ldpc", "sets", "wifi-648-1/2", "--max-size", 8, "--max-odd", 3, "--list", "--json")
+    assert output_of(mpirun(2, *job)) == tercet(*job).stdout != ""
+
+
 def test_harq_counts(tercet, mpirun):
     link = ("nr-tb", "--mcs", 10, "--prbs", 8, "--rnti", 5, "--harq", "0,2,3")
     job = ("ldpc", "sim", *link, "--esn0", 3.3, "--errors", 0, "--frames", 8000, *SIMULATION[3:])

@@ -30,6 +30,10 @@ def test_simulation():
     interrupt(lambda: tercet.ldpc.simulate("wifi-648-1/2", 9, frames=10**15, device="cpu"))
 
 
+def test_a_search_for_sets():
+    interrupt(lambda: tercet.ldpc.find_sets("wifi-648-1/2", max_size=100))
+
+
 def test_hashing():
     interrupt(lambda: tercet.md6_file("/dev/zero", device="cpu"))
     zeros = mmap.mmap(-1, 1 << 40, flags=mmap.MAP_PRIVATE, prot=mmap.PROT_READ)

@@ -8,6 +8,7 @@ from ._decoder import Decoded, Decoder, Encoder, decode
 from ._link import DecodedFrames, Link, LinkDecoder, SoftBuffer, links
 from ._options import DecoderOptions, FrameLayout, LinkOptions, SimulationOptions, StandardOptions
 from ._results import FailedFrame, Record, Results, merge, plot
+from ._sets import SetClass, SetOrbit, Sets, find_sets, odd_checks, set_svg, shift_set
 from ._simulation import Replay, Threshold, find_threshold, replay, simulate
 
 __all__ = [
@@ -26,16 +27,23 @@ __all__ = [
     "Record",
     "Replay",
     "Results",
+    "SetClass",
+    "SetOrbit",
+    "Sets",
     "SimulationOptions",
     "SoftBuffer",
     "StandardOptions",
     "Threshold",
     "codes",
     "decode",
+    "find_sets",
     "find_threshold",
     "links",
     "merge",
+    "odd_checks",
     "plot",
     "replay",
+    "set_svg",
+    "shift_set",
     "simulate",
 ]

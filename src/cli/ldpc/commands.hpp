@@ -20,6 +20,7 @@ void add_sim_command(Command& ldpc);
 void add_kernel_command(Command& ldpc);
 void add_merge_command(Command& ldpc);
 void add_plot_command(Command& ldpc);
+void add_sets_command(Command& ldpc);
 Bench add_ldpc_bench(Command& command);
 /// Adds --layouts, which runs in place of the usual benchmark.
 Bench with_layout_bench(Command& command, const Bench& usual);

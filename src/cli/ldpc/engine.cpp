@@ -1,4 +1,5 @@
 #include "cli/ldpc/commands.hpp"
+#include "ldpc/floor/set_search.hpp"
 #include "ldpc/selftest.hpp"
 #include "ldpc/sim/workers.hpp"
 
@@ -17,13 +18,14 @@ Engine ldpc_engine() {
     add_sim_command(ldpc);
     add_merge_command(ldpc);
     add_plot_command(ldpc);
+    add_sets_command(ldpc);
     add_kernel_command(ldpc);
     ldpc.examples({"tercet ldpc list", "tercet ldpc sim wifi-648-1/2 --ebn0 1:2.5:0.5 --output wifi.json",
                    "tercet ldpc plot wifi.json --output wifi.svg"});
   };
   engine.add_bench = add_ldpc_bench;
   engine.selftest = ldpc::selftest;
-  engine.remote_kinds = {ldpc::simulation_kind()};
+  engine.remote_kinds = {ldpc::simulation_kind(), ldpc::set_search_kind()};
   return engine;
 }
 
