@@ -180,13 +180,15 @@ void Simulator::end_trial() {
 // A waterfall only steepens, so the slope from the point before gives the least that the later ones will take.
 double Simulator::expected_frames_left(const PointResult& point, const StopRule& stop) const {
   const double own = expected_end(point, point.frame_errors + 1, stop);
+  constexpr double kLaterFrameCost = 0.5;  // They need fewer iterations.
   double left = own - static_cast<double>(point.frames);
   if (asked_.size() < 2 || stop.min_fer || stop.min_ber) return left;
   const PointResult& before = results_.points[asked_[asked_.size() - 2]];
   const double slope =
       std::log(own / static_cast<double>(std::max<std::uint64_t>(before.frames, 1))) / (point.value - before.value);
   for (const double value : sweep_ | std::views::drop(asked_.size())) {
-    left += std::min(own * std::exp(slope * (value - point.value)), static_cast<double>(frame_limit(stop)));
+    left += kLaterFrameCost *
+            std::min(own * std::exp(slope * (value - point.value)), static_cast<double>(frame_limit(stop)));
   }
   return left;
 }
