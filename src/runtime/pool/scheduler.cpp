@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "runtime/gpu_starter.hpp"
-#include "runtime/rounding.hpp"
 
 namespace tercet {
 namespace {
@@ -39,7 +38,7 @@ std::size_t Scheduler::add_device(DeviceState& device) {
   const std::scoped_lock lock(mutex_);
   device.standing_by = false;
   slots_.insert(slots_.end(), device.workers, {.device = &device});
-  for (std::size_t i = 0; device.fills_the_cores && i < divide_up(device.workers, 8U); ++i) {
+  for (std::size_t i = 0; device.fills_the_cores && i < device.workers / 2; ++i) {
     slots_[slots_.size() - 1 - i].leaves_its_core = true;
   }
   return slots_.size() - device.workers;
