@@ -231,15 +231,6 @@ std::string device_ids(const std::vector<Device>& devices) {
 
 void share_machine(int rank, int ranks) { machine_share = {rank, ranks}; }
 
-void check_device_text(std::string_view text) { DeviceChoice{text}; }
-
-std::vector<Device> select_devices(const Execution& execution, const Workload& workload) {
-  Execution chosen = execution;
-  if (DeviceChoice(execution.device).mode() == DeviceChoice::Mode::automatic &&
-      workload.core_seconds / thread_count(execution) <= 1 + workload.gpu_seconds) {
-    chosen.device = "cpu";
-  }
-  return select_devices(chosen);
-}
+void check_device_text(std::string_view text) { [[maybe_unused]] const DeviceChoice choice(text); }
 
 }  // namespace tercet

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <limits>
 #include <optional>
 #include <vector>
 
@@ -10,11 +9,7 @@
 
 namespace tercet {
 
-struct Workload {
-  double core_seconds = std::numeric_limits<double>::infinity();
-  double gpu_seconds = 0;
-};
-std::vector<Device> select_devices(const Execution& execution, const Workload& workload);
+/// Throws UsageError unless the text is well formed. Looks for no device.
 void check_device_text(std::string_view text);
 
 /// What --device asks for.

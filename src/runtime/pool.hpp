@@ -72,7 +72,6 @@ struct RemoteKind {
 
 struct PoolPlan {
   WorkerFactory make_workers;
-  std::optional<Workload> workload;
   RemotePlan remote;
   /// For "auto": false while a GPU would wait as the CPU does, as for a pipe or a slow disk. By default true.
   std::function<bool()> gpu_could_help;

@@ -47,12 +47,10 @@ class WorkerPool::State {
     const DeviceChoice::Mode mode = DeviceChoice(execution_.device).mode();
     const bool has_ranks = RemoteWorkers::can_join(plan_);
     const bool adds_gpus_late =
-        !plan_.workload && (mode == DeviceChoice::Mode::automatic || (mode == DeviceChoice::Mode::all && !has_ranks));
+        mode == DeviceChoice::Mode::automatic || (mode == DeviceChoice::Mode::all && !has_ranks);
     Execution at_first = execution_;
     if (adds_gpus_late) at_first.device = "cpu";
-    std::vector<Device> devices = select_devices(at_first, plan_.workload.value_or(Workload{}));
-    if (plan_.workload && devices.size() == 1 && devices[0].backend == Backend::cpu && mode != DeviceChoice::Mode::all)
-      at_first.device = "cpu";
+    std::vector<Device> devices = select_devices(at_first);
     if (has_ranks) remote_ = std::make_unique<RemoteWorkers>(at_first, plan_.remote, devices);
     local_ = make_local_workers(devices, plan_.make_workers, execution_);
     if (adds_gpus_late) late_.emplace(mode, execution_, plan_, local_);
