@@ -34,7 +34,7 @@ Code random_circulants(std::uint32_t z, bool sums, std::mt19937& random) {
 }
 
 /// DVB's construction in small. The first row, which lacks an entry, meets one block twice.
-Code small_dvb_code() {
+Code three_group_dvb_code() {
   constexpr std::uint32_t kStep = 3;
   constexpr std::uint32_t kRows = kStep * kDvbGroup;
   const std::vector<std::vector<std::uint32_t>> addresses{{0, 333, 7, 500}, {30, 61, 1079}, {900, 2, 5, 4}};
@@ -94,7 +94,7 @@ int expect_the_same_bits(const Code& code, DecoderOptions options, const std::ve
 
 TEST_P(LdpcCirculants, EveryDecoderGivesTheSameBitsAtEveryBlockSize) {
   std::mt19937 random(1);
-  std::vector<Code> codes{small_dvb_code(), random_circulants(17, true, random), random_circulants(70, true, random)};
+  std::vector<Code> codes{three_group_dvb_code(), random_circulants(17, true, random), random_circulants(70, true, random)};
   for (const std::uint32_t z : {16, 27, 64, 81}) codes.push_back(random_circulants(z, false, random));
   for (const Code& code : codes) {
     SCOPED_TRACE(code.n());
