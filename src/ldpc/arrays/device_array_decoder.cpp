@@ -15,7 +15,7 @@ namespace {
 
 /// An array passes through two pinned halves of this size, which stay in the processor's cache.
 constexpr std::size_t kChunkBytes = 1 << 20;
-/// Of a stream's inputs, as float32: what is worth a thread of its own, and what hides the cost of the launches.
+/// Of a stream's inputs: what is worth a thread of its own, and what hides the cost of the launches.
 constexpr std::size_t kLeastPieceBytes = 4 << 20;
 constexpr std::size_t kPieceBytes = 32 << 20;
 /// A server's core copies some 4 GB/s, and the bus carries up to 55.
@@ -122,7 +122,7 @@ class DeviceArrayDecoder final : public ArrayDecoder {
     if (in_cuda_memory) return sizes;
     // The streams share the memory that two would have, and take turns at the decoder. So a piece should take several
     // times as long to copy as the decoder does for even one frame.
-    const double frame_bytes = 1.0 * sizeof(float) * length;
+    const double frame_bytes = 1.0 * input_size_ * length;
     const std::uint32_t affordable = std::max(2 * sizes.most / std::max(streams_, 2U), 1U);
     const std::uint32_t slots = std::min(sizes.least, affordable);
     const double least_bytes =
@@ -136,6 +136,7 @@ class DeviceArrayDecoder final : public ArrayDecoder {
   const std::string& decode(const Arithmetic& arithmetic, const FrameArrays& arrays, const StopSignal& stop) override {
     stream_->wait();  // An exception may have left copies from the pinned buffers on their way.
     const auto frames = static_cast<u32>(arrays.frames);
+    input_size_ = arrays.floats.empty() ? 1 : sizeof(float);
     const MapShape shape{frames, map_.inputs, map_.columns, map_.syndrome_bits, map_.least_informed, map_.input_factor};
     Passage* next = passages_.data();
     const auto open = [&](auto values) { return next++->open(gpu_, *stream_, values, arrays.in_cuda_memory); };
@@ -166,6 +167,8 @@ class DeviceArrayDecoder final : public ArrayDecoder {
         .stop = stop};
 
     gather(shape, floats, bytes, syndromes, passes_floats ? Buffer{} : batch.llrs);
+    // Else the other streams, which take turns with this one, would wait for its copying too.
+    if (!arrays.in_cuda_memory && arrays.floats.size_bytes() + arrays.bytes.size() > kChunkBytes) stream_->wait();
     name_ = shared_->decoders.decode(*stream_, arithmetic, batch).name;
     if (picks_bits && bits.bytes != 0) {
       pick_bits(gpu_, *stream_, {frames, stride, 0, map_.outputs.size(), map_.packed ? 1U : 0U}, shared_->outputs,
@@ -217,6 +220,7 @@ class DeviceArrayDecoder final : public ArrayDecoder {
   Gpu& gpu_;
   const FrameMap& map_;
   std::uint32_t streams_;
+  std::size_t input_size_ = sizeof(float);  ///< In the latest call, which the next is likely to follow.
   std::string name_;
   std::array<Passage, 8> passages_;
   GrowingBuffer llrs_;

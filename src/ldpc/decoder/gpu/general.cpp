@@ -219,8 +219,8 @@ class GeneralDecoder final : public DeviceDecoder {
     const u32 kind = steps_.step(start.step).kind;
     Grid grid{.groups = 1, .group_size = group_size_};
     if (wide) {
-      // A test's threads give up early, so each gets many rows.
-      const double wanted = kind == kStepTest ? std::min(spread_of(start), 64.0) : std::min(spread_of(start) / 4, 16.0);
+      // A test's threads give up early, so each gets many rows. Others get few, so that few tiles share the cache.
+      const double wanted = kind == kStepTest ? std::min(spread_of(start), 64.0) : std::min(spread_of(start) / 4, 4.0);
       const std::uint32_t most = limits_.launch_turns / steps_.turns(start.step);
       grid.groups = ceil_div(rounds_of(start), std::max(std::min(static_cast<std::uint32_t>(wanted), most), 1U));
     }
