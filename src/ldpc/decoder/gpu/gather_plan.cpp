@@ -293,7 +293,7 @@ std::optional<DeviceOffer> offer_gather(const DecoderJob& job, const Hardware& h
   plan.pace = (!is_min_sum(job.options.rule) ? 5e9
                : plan.halves                 ? 15e9
                                              : 7.5e9) *
-              (shape->is_tight() ? 0.6 : 1) * (job.options.rule == Rule::scms ? 0.6 : 1);
+              (shape->is_tight() ? 0.9 : 1) * (job.options.rule == Rule::scms ? 0.6 : 1);
   plan.barriers = static_cast<std::uint32_t>(row_bands.size() + 1);
   return offer_of(job, hardware, plan);
 }
