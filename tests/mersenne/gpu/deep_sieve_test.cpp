@@ -6,6 +6,7 @@
 #include <future>
 #include <primesieve.hpp>
 #include <random>
+#include <set>
 
 #include "mersenne/runner.hpp"
 #include "mersenne/sieve_tables.hpp"
@@ -33,8 +34,9 @@ std::uint64_t first_divisible(std::uint64_t exponent, u128 first_k, std::uint64_
   return j;
 }
 
-// Which candidates have a prime divisor from `least` to 2^bits, and are too large to be such a prime.
-std::vector<bool> with_small_divisor(std::uint64_t exponent, const Stretch& stretch, int bits, u32 least = 13) {
+// Calls visit(j) whenever a prime from `least` to 2^bits divides candidate j.
+template <class Visit>
+void for_each_multiple(std::uint64_t exponent, const Stretch& stretch, u32 least, int bits, Visit visit) {
   constexpr std::size_t kShare = 1 << 20;
   std::vector<u32> primes;
   primesieve::generate_primes(least, std::uint64_t{1} << bits, &primes);
@@ -49,10 +51,15 @@ std::vector<bool> with_small_divisor(std::uint64_t exponent, const Stretch& stre
     }));
   }
   shares.clear();
-  std::vector<bool> struck(stretch.count);
   for (std::size_t i = 0; i < primes.size(); ++i) {
-    for (std::uint64_t j = firsts[i]; j < stretch.count; j += primes[i]) struck[j] = true;
+    for (std::uint64_t j = firsts[i], prime = primes[i]; j < stretch.count; j += prime) visit(j);
   }
+}
+
+// Which candidates have a prime divisor from 13 to 2^bits, and are too large to be such a prime.
+std::vector<bool> with_small_divisor(std::uint64_t exponent, const Stretch& stretch, int bits) {
+  std::vector<bool> struck(stretch.count);
+  for_each_multiple(exponent, stretch, 13, bits, [&](std::uint64_t j) { struck[j] = true; });
   const u128 limit = u128{1} << std::max(bits, 22);
   for (u128 j = 0; j < stretch.count && candidate_of(exponent, stretch.first_k + j * kClassStride) < limit; ++j) {
     struck[static_cast<std::size_t>(j)] = false;
@@ -130,12 +137,18 @@ TEST_P(MersenneDeepSieve, IsExactAtTheGreatestDepth) {
   const Stretch stretch{first_k, std::uint64_t{9} << (deepest.window_bits - 2)};
   config.deep = {};
   std::vector<Residue> expected = runner->run(kExponent, kFilterBits, config, {&stretch, 1}, {});
-  const u32 last_modulus = sieve_moduli(kMaxModuli).back().value;
-  const std::vector<bool> struck = with_small_divisor(kExponent, stretch, deepest.prime_bits, last_modulus);
-  const auto is_struck = [&](const Residue& one) {
-    return struck[static_cast<std::size_t>((one.k - first_k) / kClassStride)];
-  };
-  EXPECT_GT(std::erase_if(expected, is_struck), 0);
+  const std::size_t sampled = expected.size();
+  static u8 may_be_sampled[1 << 20];  // a bit for each candidate would take a minute of cache misses
+  const auto slot_of = [&](const Residue& one) { return (one.k - first_k) / kClassStride % sizeof may_be_sampled; };
+  for (const Residue& one : expected) may_be_sampled[slot_of(one)] = 1;
+  std::set<u128> struck;
+  for_each_multiple(kExponent, stretch, sieve_moduli(kMaxModuli).back().value, deepest.prime_bits,
+                    [&](std::uint64_t j) {
+                      if (may_be_sampled[j % sizeof may_be_sampled] != 0)
+                        struck.insert(first_k + u128{j} * kClassStride);
+                    });
+  std::erase_if(expected, [&](const Residue& one) { return struck.contains(one.k); });
+  EXPECT_TRUE(!expected.empty() && expected.size() < sampled);
   std::ranges::sort(expected);
   config.deep = deepest;
   for (int round = 0; round < 2; ++round) {  // the first round's launches start small

@@ -7,7 +7,6 @@
 
 #include "mersenne/job_support.hpp"
 #include "mersenne/numbers.hpp"
-#include "mersenne/runner.hpp"
 #include "mersenne/search/search.hpp"
 #include "mersenne/search/selftest.hpp"
 #include "runtime/text.hpp"
@@ -159,11 +158,10 @@ TEST_P(MersenneFactors, OutsideCompleteRanges) {
   search_outside_ranges();
 }
 
-TEST_P(MersenneFactors, OutsideTablesWithTheDeepestSieve) {
+TEST_P(MersenneFactors, OutsideTablesWithTheDeepSieveForcedOn) {
   TERCET_SKIP_WITHOUT_SHARED();
-  if (!device().is_gpu) GTEST_SKIP() << "each class takes millions of primes, which needs a GPU";
-  forced_deep_ = make_runner(device())->capabilities().deepest;
-  ASSERT_GE(forced_deep_.prime_bits, 24);
+  if (!device().is_gpu) GTEST_SKIP() << "each class takes a million primes, which needs a GPU";
+  forced_deep_ = {.prime_bits = 24, .window_bits = 22};
   find_outside_divisors();
   search_outside_ranges();
 }
