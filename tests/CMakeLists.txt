@@ -59,7 +59,7 @@ function(tercet_add_tests component)
 
   if(TERCET_OCLGRIND)
     # Inlining a function that returns a struct leaves llvm.experimental.noalias.scope.decl, which Oclgrind cannot run.
-    set(no_inlining $<$<STREQUAL:${component},mersenne>:-Dalways_inline=noinline>)
+    set(no_inlining $<$<NOT:$<STREQUAL:${component},md6>>:-Dalways_inline=noinline>)
     tercet_add_test(${component}.oclgrind ${component}_tests *Small*/opencl OCL_ICD_VENDORS=${TERCET_OCLGRIND}
                     OCLGRIND_DATA_RACES=1 OCLGRIND_BUILD_OPTIONS=${no_inlining})
     # Oclgrind reports a race, a bad access or a divergent barrier, and carries on.

@@ -78,10 +78,10 @@ class DecodeWorker final : public Worker {
 };
 
 /// One job on its devices. A small call runs on the calling thread, and any other in a pool.
-class DecodeTeam {
+class DecodePool {
  public:
   /// `first` is the device that small calls go to, if there is only one that the job starts on.
-  DecodeTeam(const MappedGraph& mapped, const DecoderOptions& options, const Execution& execution,
+  DecodePool(const MappedGraph& mapped, const DecoderOptions& options, const Execution& execution,
              std::optional<Device> first, double expected_frames)
       : job_(make_decoder_job(mapped.graph, options)),
         map_(mapped.map),
@@ -184,7 +184,7 @@ struct Decoder::State {
   FrameLayout layout;
   std::optional<MappedGraph> plain;
   /// By whether it takes syndromes, and by the CUDA device that holds the arrays, if one does.
-  std::map<std::pair<bool, std::string>, DecodeTeam> teams;
+  std::map<std::pair<bool, std::string>, DecodePool> pools;
   bool input_checked = false;
 
   [[nodiscard]] MappedGraph map_graph(bool takes_syndromes) const {
@@ -224,7 +224,7 @@ struct Decoder::State {
   }
 
   /// The one place that chooses devices. "auto" starts on the CPU, and the pool adds a card when that pays.
-  DecodeTeam& team_for(const FrameArrays& arrays) {
+  DecodePool& pool_for(const FrameArrays& arrays) {
     std::optional<Device> first;
     if (arrays.in_cuda_memory) {
       first = cuda_device_holding(arrays.floats.empty() ? static_cast<const void*>(arrays.bytes.data())
@@ -235,7 +235,7 @@ struct Decoder::State {
       }
     }
     const std::pair key(!arrays.syndromes.empty(), first ? first->id : "");
-    if (const auto found = teams.find(key); found != teams.end()) return found->second;
+    if (const auto found = pools.find(key); found != pools.end()) return found->second;
 
     const std::vector<Device> named = first ? std::vector{*first} : choice.named_devices();
     if (named.size() == 1) first = named[0];
@@ -243,20 +243,20 @@ struct Decoder::State {
     // i8 gives the same bits on every device, so a job that may move between them takes that.
     const bool in_halves =
         options.precision == Precision::fastest && !named.empty() && std::ranges::all_of(named, has_fast_halves);
-    return teams
+    return pools
         .try_emplace(key, key.first ? map_graph(true) : *plain, resolve_options(code, options, in_halves), execution,
                      first, arrays.in_cuda_memory ? INFINITY : static_cast<double>(arrays.frames))
         .first->second;
   }
 
   template <class Value>
-  void warn_of_input(std::span<const Value> values, const DecodeTeam& team) const {
+  void warn_of_input(std::span<const Value> values, const DecodePool& pool) const {
     values = values.first(std::min(values.size(), kSampledLlrs));
     const auto count = [&](const auto& test) { return std::ranges::count_if(values, test); };
     if (count([](float value) { return value < 0; }) == 0) {
       execution.say(Severity::warning, "no LLR is negative: are these bits or probabilities rather than LLRs?");
     }
-    const double largest = team.arithmetic().llr_limit / team.arithmetic().llr_scale * layout.input_scale;
+    const double largest = pool.arithmetic().llr_limit / pool.arithmetic().llr_scale * layout.input_scale;
     const auto soft = count([](float value) { return value != 0 && std::isfinite(value); });
     const auto clipped = count([&](float value) { return std::abs(value) > largest && std::isfinite(value); });
     if (4 * clipped <= 3 * soft) return;
@@ -270,10 +270,10 @@ struct Decoder::State {
   void decode(FrameArrays arrays) {
     measure(arrays);
     if (arrays.frames == 0) return;
-    DecodeTeam& team = team_for(arrays);
-    team.decode(arrays);
+    DecodePool& pool = pool_for(arrays);
+    pool.decode(arrays);
     if (arrays.in_cuda_memory || std::exchange(input_checked, true)) return;
-    arrays.floats.empty() ? warn_of_input(arrays.bytes, team) : warn_of_input(arrays.floats, team);
+    arrays.floats.empty() ? warn_of_input(arrays.bytes, pool) : warn_of_input(arrays.floats, pool);
   }
 };
 
