@@ -21,7 +21,7 @@ Job wagstaff_job(std::uint64_t exponent, int bit_lo, int bit_hi, std::optional<K
 class WagstaffFactors : public testing::BackendTest {};
 TERCET_TEST_ALL_BACKENDS(WagstaffFactors);
 
-TEST_P(WagstaffFactors, SmallNumbersEqualTrialDivision) {
+TEST_P(WagstaffFactors, LowExponentsEqualTrialDivision) {
   constexpr int kBits = 18;
   Search search(execution());
   for (const std::uint64_t exponent : {3, 5, 7, 11, 13, 29, 37, 41, 47, 53, 59, 71, 83, 97, 113}) {
