@@ -39,6 +39,7 @@ int cuMemGetInfo_v2(std::size_t* free, std::size_t* all) {
 }
 int cuDeviceGetAttribute(int* value) { return answer(value, 8); }
 int cuDevicePrimaryCtxRetain() { return is("full") ? 2 : 0; }
+int cuMemHostAlloc(void** memory, std::size_t bytes) { return answer(memory, std::calloc(bytes, 1)); }
 int cuModuleLoadData() { return 222; }
 
 #define RETURNS(status, name) \
@@ -49,7 +50,6 @@ RETURNS(0, cuCtxPushCurrent_v2)
 RETURNS(0, cuCtxPopCurrent_v2)
 RETURNS(0, cuMemAlloc_v2)
 RETURNS(0, cuMemFree_v2)
-RETURNS(999, cuMemHostAlloc)
 RETURNS(0, cuMemFreeHost)
 RETURNS(999, cuPointerGetAttribute)
 RETURNS(0, cuMemcpyHtoDAsync_v2)
