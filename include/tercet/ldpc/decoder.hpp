@@ -107,7 +107,8 @@ struct DecodeOutput {
 /// Decodes batches of frames. Use one from one thread at a time.
 class Decoder {
  public:
-  /// For whole words: n LLRs in, with 0 for a punctured bit, and n decisions out. Keeps a copy of `execution`. Throws UsageError for options that cannot be combined.
+  /// For whole words: n LLRs in, with 0 for a punctured bit, and n decisions out. Keeps a copy of `execution`. Throws
+  /// UsageError for options that cannot be combined.
   explicit Decoder(const Code& code, const DecoderOptions& options = {}, const Execution& execution = {});
   /// For a link: the E LLRs of the bits sent in, and the K information bits out. It undoes what Encoder does, and
   /// leaves out the rows that hear of no sent parity bit, as a simulation does. Channel and demapper play no part.

@@ -94,7 +94,8 @@ int expect_the_same_bits(const Code& code, DecoderOptions options, const std::ve
 
 TEST_P(LdpcCirculants, EveryDecoderGivesTheSameBitsAtEveryBlockSize) {
   std::mt19937 random(1);
-  std::vector<Code> codes{three_group_dvb_code(), random_circulants(17, true, random), random_circulants(70, true, random)};
+  std::vector<Code> codes{three_group_dvb_code(), random_circulants(17, true, random),
+                          random_circulants(70, true, random)};
   for (const std::uint32_t z : {16, 27, 64, 81}) codes.push_back(random_circulants(z, false, random));
   for (const Code& code : codes) {
     SCOPED_TRACE(code.n());
