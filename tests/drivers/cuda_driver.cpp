@@ -37,7 +37,11 @@ int cuDeviceTotalMem_v2(std::size_t* bytes) { return answer(bytes, std::size_t{1
 int cuMemGetInfo_v2(std::size_t* free, std::size_t* all) {
   return cuDeviceTotalMem_v2(free) + cuDeviceTotalMem_v2(all);
 }
-int cuDeviceGetAttribute(int* value) { return answer(value, 8); }
+int cuDeviceGetAttribute(int* value, int which) {
+  if (which == 1) return answer(value, 1024);       // threads in a group
+  if (which == 97) return answer(value, 48 << 10);  // shared memory
+  return answer(value, 8);
+}
 int cuDevicePrimaryCtxRetain() { return is("full") ? 2 : 0; }
 int cuMemHostAlloc(void** memory, std::size_t bytes) { return answer(memory, std::calloc(bytes, 1)); }
 int cuModuleLoadData() { return 222; }
