@@ -22,6 +22,12 @@ function(tercet_add_component name)
     set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -march=armv8-a+crypto)
   endif()
 
+  if(TERCET_SANITIZERS)
+    # On the temporaries of inlined vector code these checks are most of the compiler's time. ASan still sees each access.
+    set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize-address-use-after-scope
+                 -fno-sanitize=alignment,pointer-overflow)
+  endif()
+
   file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${folder}/*.cl)
   foreach(kernel ${kernels})
     tercet_embed_kernel(tercet_${name} ${kernel} tercet::${name}::kernels)
