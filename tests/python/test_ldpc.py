@@ -1,4 +1,3 @@
-import contextlib
 import pickle
 import types
 
@@ -163,11 +162,15 @@ def test_cuda_tensors_stay_on_the_card(framework):
 def test_a_tensor_on_a_second_card_is_exported_there():
     current = [0]
 
-    @contextlib.contextmanager
-    def device(index):
-        current.append(index)
-        yield
-        current.pop()
+    class Switch:
+        def __init__(self, index):
+            self.index = index
+
+        def __enter__(self):
+            current.append(self.index)
+
+        def __exit__(self, *_):
+            current.pop()
 
     class Tensor:
         """As PyTorch's, on cuda:1."""
@@ -175,7 +178,7 @@ def test_a_tensor_on_a_second_card_is_exported_there():
         dtype, ndim, shape = "float32", 1, (8,)
 
         def __array_namespace__(self):
-            return types.SimpleNamespace(cuda=types.SimpleNamespace(device=device))
+            return types.SimpleNamespace(cuda=types.SimpleNamespace(device=Switch, Device=int | str))
 
         def __dlpack_device__(self):
             return 2, 1

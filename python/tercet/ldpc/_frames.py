@@ -1,6 +1,7 @@
 """Batches of frames, in NumPy arrays or in another framework's CUDA memory."""
 
 import importlib
+import inspect
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -41,8 +42,11 @@ class Frames:
     def _on_own_card(self) -> AbstractContextManager[object]:
         """PyTorch exports only from the current card, and CuPy orders its streams there."""
         cuda = getattr(self._framework, "cuda", None)
-        switch = getattr(cuda, "Device", None) or getattr(cuda, "device", None)
-        return switch(self._device) if switch else nullcontext()
+        # Both have both names: PyTorch's `Device` is a type alias, and CuPy's `device` a module.
+        switches: list[Any] = [getattr(cuda, name, None) for name in ("device", "Device")]
+        switch: Any = next(filter(inspect.isclass, switches), nullcontext)
+        context: AbstractContextManager[object] = switch(self._device)
+        return context
 
     def lies_beside(self, other: "Frames") -> bool:
         """Whether it has as many frames, in the same place."""

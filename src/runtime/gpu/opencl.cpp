@@ -466,7 +466,7 @@ bool is_opencl_alias(const Device& device) {
   cl_device_id own = opencl::handles().at(device.index);
   return std::ranges::any_of(std::span(opencl::handles()).first(device.index), [&](cl_device_id earlier) {
     const std::string address = opencl::bus_id(earlier);
-    return info<void*>(earlier, CL_DEVICE_PLATFORM) != info<void*>(own, CL_DEVICE_PLATFORM) &&
+    return info<std::uintptr_t>(earlier, CL_DEVICE_PLATFORM) != info<std::uintptr_t>(own, CL_DEVICE_PLATFORM) &&
            info<cl_uint>(earlier, CL_DEVICE_VENDOR_ID) == info<cl_uint>(own, CL_DEVICE_VENDOR_ID) &&
            (address.empty() || device.bus_id.empty() || address == device.bus_id);
   });
