@@ -87,7 +87,7 @@ void check(cl_int status, std::string_view action) {
 template <class T>
 T info(cl_device_id device, cl_device_info query) {
   T value{};
-  return cl().GetDeviceInfo(device, query, sizeof value, &value, nullptr) == CL_SUCCESS ? value : T{};
+  return cl().GetDeviceInfo(device, query, sizeof(T), static_cast<void*>(&value), nullptr) == CL_SUCCESS ? value : T{};
 }
 
 std::string text_info(cl_device_id device, cl_device_info query) {
@@ -466,7 +466,7 @@ bool is_opencl_alias(const Device& device) {
   cl_device_id own = opencl::handles().at(device.index);
   return std::ranges::any_of(std::span(opencl::handles()).first(device.index), [&](cl_device_id earlier) {
     const std::string address = opencl::bus_id(earlier);
-    return info<std::uintptr_t>(earlier, CL_DEVICE_PLATFORM) != info<std::uintptr_t>(own, CL_DEVICE_PLATFORM) &&
+    return info<cl_platform_id>(earlier, CL_DEVICE_PLATFORM) != info<cl_platform_id>(own, CL_DEVICE_PLATFORM) &&
            info<cl_uint>(earlier, CL_DEVICE_VENDOR_ID) == info<cl_uint>(own, CL_DEVICE_VENDOR_ID) &&
            (address.empty() || device.bus_id.empty() || address == device.bus_id);
   });
