@@ -26,6 +26,7 @@ SPECIALISED = (
     "nr-bg1-z256 --preset fast",
     "nr-bg1-z384 --preset fast",
     "nr-bg2-z104 --schedule layered",
+    "dvbs2-16200-1/2 --preset fast",
     "dvbs2-64800-1/2 --preset fast",
 )
 
@@ -98,7 +99,9 @@ def kernels(target: str) -> Iterator[tuple[str, str]]:
             yield str(name), (BUILD / "embedded" / f"{name}.cu").read_text()
     for job in SPECIALISED:
         command = [str(BUILD / "tercet"), "ldpc", "kernel", *job.split(), "--target", target]
-        yield job, subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+        text = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+        kind = text.split()[1].rstrip(",")  # the first line is a comment that names it
+        yield f"{kind}: {job}", text
 
 
 def report(target: str, name: str, text: str) -> bool:
@@ -114,9 +117,17 @@ def report(target: str, name: str, text: str) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--target", action="append", choices=COMPILERS, help="only for this one; may be repeated")
-    jobs = [(target, *kernel) for target in parser.parse_args().target or COMPILERS for kernel in kernels(target)]
+    parser.add_argument("--only", default="", help="a pattern for the kernels' names")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="compilers at a time")
+    options = parser.parse_args()
+    jobs = [
+        (target, name, text)
+        for target in options.target or COMPILERS
+        for name, text in kernels(target)
+        if re.search(options.only, name)
+    ]
     print(f"{'target':8} {'kernel':44} registers  bytes spilled", flush=True)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(options.jobs) as pool:
         return 0 if all(list(pool.map(lambda job: report(*job), jobs))) else 1
 
 
