@@ -170,7 +170,8 @@ TEST_P(SpecialisedKernel, FloodingWithNoRoomForPosteriors) {
 
 // Its circulants are too large for a group, so they are split.
 TEST_P(SpecialisedKernel, FloodingAndSelfCorrectionOnCirculants) {
-  const QuasiCyclic blocks{.z = 514,
+  const bool holds_257 = open_gpu(device()).traits().max_group_size >= 257;
+  const QuasiCyclic blocks{.z = holds_257 ? 514U : 640U,
                            .block_rows = 2,
                            .block_columns = 4,
                            .circulants = {{0, 0, 1}, {0, 1, 513}, {0, 2, 0}, {1, 0, 77}, {1, 1, 200}, {1, 3, 5}}};
