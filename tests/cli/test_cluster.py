@@ -129,6 +129,13 @@ def test_a_work_file_is_done_once(tercet, mpirun, ranks):
     assert (tercet.folder / "worktodo.txt").read_text() == ""
 
 
+@open_mpi_only
+def test_a_rank_that_has_looked_for_a_gpu_is_announced_once(mpirun):
+    process = mpirun(2, "mersenne", "factor", 189503747, 58, 59, "--threads", 1, "--verbose")
+    _, err = process.communicate(timeout=300)
+    assert (process.returncode, err.count("rank 1 is using cpu\n")) == (0, 1), err
+
+
 def test_rank_0_alone_reports_an_error(mpirun):
     process = mpirun(2, "md6", "--frobnicate")
     _, err = process.communicate(timeout=60)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <set>
 #include <utility>
 
 #include "runtime/background.hpp"
@@ -51,7 +52,7 @@ class WorkerPool::State {
     Execution at_first = execution_;
     if (adds_gpus_late) at_first.device = "cpu";
     std::vector<Device> devices = select_devices(at_first);
-    if (has_ranks) remote_ = std::make_unique<RemoteWorkers>(at_first, plan_.remote, devices);
+    if (has_ranks) set_up_ranks(at_first, devices);
     local_ = make_local_workers(devices, plan_.make_workers, execution_);
     if (adds_gpus_late) late_.emplace(mode, execution_, plan_, local_);
     ranks_lack_gpus_ = adds_gpus_late && has_ranks;
@@ -171,15 +172,24 @@ class WorkerPool::State {
 
   void give_ranks_their_gpus() {
     ranks_lack_gpus_ = false;
-    remote_.reset();
     std::vector<Device> own;
-    remote_ = std::make_unique<RemoteWorkers>(execution_, plan_.remote, own);
+    set_up_ranks(execution_, own);
+  }
+
+  // Of a second set-up, only what is new is told.
+  void set_up_ranks(Execution execution, std::vector<Device>& own_devices) {
+    execution.on_message = [this](Severity severity, std::string_view text) {
+      if (told_of_ranks_.emplace(text).second) execution_.say(severity, text);
+    };
+    remote_.reset();
+    remote_ = std::make_unique<RemoteWorkers>(execution, plan_.remote, own_devices);
   }
 
   Execution execution_;
   PoolPlan plan_;  // kept, since it may own what the workers refer to
   LocalWorkers local_;
   std::unique_ptr<RemoteWorkers> remote_;
+  std::set<std::string> told_of_ranks_;
   bool ranks_lack_gpus_ = false;
   std::optional<LateGpus> late_;
 };
