@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -71,6 +72,15 @@ def test_result_files_are_carried_on_and_merged():
     assert counts(both) == counts(map(json.loads, command("merge both.json --json").splitlines()))
     with pytest.raises(tercet.InputError, match="left as it is"):
         ldpc.merge(other, output="both.json")
+
+
+def test_a_run_of_the_first_release_keeps_its_nr_code():
+    shutil.copy(Path(__file__).parents[1] / "cli" / "ldpc" / "release-0.1.0" / "nr-304.json", "run.json")
+    options = {"info_bits": 304, "sent_bits": 360, "preset": "fast", "device": "cpu"}
+    for code, errors in [("nr", 6), (ldpc.Code.nr(304, 360), 9)]:
+        with pytest.warns(RuntimeWarning, match="keeps its code, nr-bg1-z14|carrying on"):
+            longer = ldpc.simulate(code, 3.5, errors=errors, output="run.json", **options)
+        assert counts(longer) == counts(ldpc.simulate("nr-bg1-z14", 3.5, errors=errors, **options))
 
 
 def test_the_search_for_a_fer():

@@ -158,6 +158,12 @@ Code CodeInternals::labelled(Code code, std::string name, Family family) {
   return code;
 }
 
+Code CodeInternals::with_former_choice(Code code, std::string name) {
+  assert(code.data_.use_count() == 1);
+  code.data_->former_choice = std::move(name);
+  return code;
+}
+
 const ColumnLists& CodeInternals::columns(const Code& code) {
   return code.data_->columns.get([&] { return transpose_rows(code); });
 }

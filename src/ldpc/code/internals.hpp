@@ -44,6 +44,7 @@ struct SolvedCode {
 struct Code::Data {
   std::string name;
   Family family = Family::none;
+  std::string former_choice;  // from nr_code(): the name of the code that its sizes gave in the first release
   std::uint32_t n = 0;
   std::vector<std::uint32_t> row_starts;
   std::vector<std::uint32_t> row_columns;
@@ -58,8 +59,10 @@ struct Code::Data {
 struct CodeInternals {
   static const ColumnLists& columns(const Code& code);
   static const SolvedCode& encoder(const Code& code);
-  // Needs: the code has just been made, and has no copy.
+  static const std::string& former_choice(const Code& code) { return code.data_->former_choice; }
+  // Both need a code that has just been made, and has no copy.
   static Code labelled(Code code, std::string name, Family family);
+  static Code with_former_choice(Code code, std::string name);
 };
 
 // Throws UsageError unless a matrix of this size is within the limits, and not empty.

@@ -10,6 +10,7 @@
 #include <limits>
 #include <numeric>
 
+#include "ldpc/code/internals.hpp"
 #include "ldpc/link/modem.hpp"
 #include "ldpc/names.hpp"
 #include "runtime/rounding.hpp"
@@ -26,6 +27,22 @@ constexpr double kNrBorderRate = 0.67;
 int nr_base_graph(const Code& code) {
   if (code.family() == Family::nr_bg1) return 1;
   return code.family() == Family::nr_bg2 ? 2 : 0;
+}
+
+std::string nr_code_name(bool second_graph, std::uint32_t info_bits) {
+  std::uint32_t blocks = 22;
+  if (second_graph) {
+    blocks = 6;
+    if (info_bits > 192) blocks = 8;
+    if (info_bits > 560) blocks = 9;
+    if (info_bits > 640) blocks = 10;
+  }
+  std::uint32_t lifting = kLargestLifting;
+  for (std::uint32_t z : {2, 3, 5, 7, 9, 11, 13, 15}) {
+    while (blocks * z < info_bits) z *= 2;
+    lifting = std::min(lifting, z);
+  }
+  return fmt::format("nr-bg{}-z{}", second_graph ? 2 : 1, lifting);
 }
 
 /// k0 of table 5.4.2.1-2.
@@ -162,24 +179,15 @@ Code nr_code(std::uint32_t info_bits, std::uint32_t sent_bits) {
   const double rate = static_cast<double>(info_bits) / std::max(sent_bits, 1U);
   // The standard would cut a longer block of low rate in two; here it takes graph 1 and repeats bits.
   const bool second_graph = info_bits <= kShortNrBlock || (info_bits <= 10 * kLargestLifting && rate <= kNrBorderRate);
-  return nr_code_of_graph(second_graph ? 2 : 1, info_bits);
+  // The first release held K, with its CRC, to the limits for the payload.
+  const bool was_second_graph =
+      second_graph && (info_bits <= 292 || rate <= (info_bits <= 3824 ? kNrBorderRate : 0.25));
+  return CodeInternals::with_former_choice(Code::standard(nr_code_name(second_graph, info_bits)),
+                                           nr_code_name(was_second_graph, info_bits));
 }
 
 Code nr_code_of_graph(int base_graph, std::uint32_t info_bits) {
-  const bool second_graph = base_graph == 2;
-  std::uint32_t blocks = 22;
-  if (second_graph) {
-    blocks = 6;
-    if (info_bits > 192) blocks = 8;
-    if (info_bits > 560) blocks = 9;
-    if (info_bits > 640) blocks = 10;
-  }
-  std::uint32_t lifting = kLargestLifting;
-  for (std::uint32_t z : {2, 3, 5, 7, 9, 11, 13, 15}) {
-    while (blocks * z < info_bits) z *= 2;
-    lifting = std::min(lifting, z);
-  }
-  return Code::standard(fmt::format("nr-bg{}-z{}", second_graph ? 2 : 1, lifting));
+  return Code::standard(nr_code_name(base_graph == 2, info_bits));
 }
 
 void resolve_channel(LinkOptions& options) {

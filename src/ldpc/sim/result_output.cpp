@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ldpc/code/internals.hpp"
 #include "ldpc/sim/results.hpp"
 #include "runtime/files.hpp"
 
@@ -47,6 +48,16 @@ RunFile::RunFile(const std::filesystem::path& path, const Execution& execution) 
                 fmt::format("{} is written as a result file, which is JSON, whatever its name; "
                             "`tercet ldpc merge FILE --csv` and `plot` make a table and a picture of it",
                             output->name()));
+}
+
+Code RunFile::code_to_run(const Code& asked, const Execution& execution) const {
+  const std::string& former = CodeInternals::former_choice(asked);
+  if (!saved || former.empty() || former == asked.name() || former != saved->conditions.code) return asked;
+  execution.say(Severity::notice,
+                fmt::format("the stored run keeps its code, {}, which an earlier Tercet chose for these sizes; the "
+                            "standard's is {}, which a new result file gets",
+                            former, asked.name()));
+  return Code::standard(former);
 }
 
 Results Results::load(const std::filesystem::path& path) {

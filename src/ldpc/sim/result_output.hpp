@@ -30,6 +30,9 @@ struct RunFile {
   /// An empty path is no file. Any other will do, with a notice if it promises another format.
   RunFile(const std::filesystem::path& path, const Execution& execution);
 
+  /// `asked`, unless nr_code() chose it and the saved run has the code that the same sizes gave in the first release.
+  [[nodiscard]] Code code_to_run(const Code& asked, const Execution& execution) const;
+
   std::optional<ResultOutput> output;
   std::optional<Results> saved;
 };

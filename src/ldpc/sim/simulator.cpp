@@ -88,7 +88,8 @@ Simulator::Simulator(const Code& code, const SimulationOptions& options, const E
       output_(std::move(file.output)),
       expected_frames_(expected_frames),
       options_(options),
-      experiment_(code, options, takes_gpu_precision(code, options.decoder, execution, file.saved)),
+      experiment_(file.code_to_run(code, execution), options,
+                  takes_gpu_precision(code, options.decoder, execution, file.saved)),
       results_{.conditions = experiment_.conditions(), .seeds = {options.seed}, .points = {}} {
   check_device_text(execution.device);
   std::optional<Results>& saved = file.saved;

@@ -5,8 +5,10 @@ import io
 import json
 import os
 import pty
+import shutil
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -112,6 +114,24 @@ def test_a_finished_run_is_extended_and_another_is_refused(tercet, tmp_path):
     assert "iterations 20, not 21" in tercet(*arguments, "--iterations", 21, status=1).stderr
     assert (tmp_path / "run.json").read_bytes() == before
     assert "missing/run.json" in tercet(*FAST, "--ebn0", 9, "--output", "missing/run.json", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("info_bits", "sent_bits", "ebn0", "stored", "chosen"),
+    [(304, 360, 3.5, "nr-bg1-z14", "nr-bg2-z40"), (3840, 7648, 1, "nr-bg1-z176", "nr-bg2-z384")],
+)
+def test_a_run_of_the_first_release_keeps_its_nr_code(tercet, tmp_path, info_bits, sent_bits, ebn0, stored, chosen):
+    shutil.copy(Path(__file__).parent / "release-0.1.0" / f"nr-{info_bits}.json", tmp_path / "run.json")
+    link = ("--info-bits", info_bits, "--sent-bits", sent_bits, "--ebn0", ebn0, "--errors", 6, *FAST[3:])
+    assert "left as it is" in tercet("ldpc", "sim", chosen, *link, "--output", "run.json", status=1).stderr
+    resumed = tercet("ldpc", "sim", "nr", *link, "--output", "run.json", "--json")
+    assert f"keeps its code, {stored}" in resumed.stderr
+    point = json.loads(resumed.stdout)
+    (unbroken,) = tercet.json("ldpc", "sim", stored, *link)
+    assert (point["code"], counts(point)) == (stored, counts(unbroken))
+    for _ in range(2):
+        anew = tercet("ldpc", "sim", "nr", *link, "--output", "new.json", "--json")
+        assert json.loads(anew.stdout)["code"] == chosen and "keeps" not in anew.stderr
 
 
 def test_merge(tercet, tmp_path):
