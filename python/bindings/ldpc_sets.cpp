@@ -2,7 +2,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "bindings.hpp"
-#include "ldpc/floor/set_search.hpp"
+#include "ldpc/floor/sets/set_search.hpp"
 #include "ldpc/names.hpp"
 #include "runtime/output_file.hpp"
 

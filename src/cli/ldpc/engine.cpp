@@ -1,5 +1,5 @@
 #include "cli/ldpc/commands.hpp"
-#include "ldpc/floor/set_search.hpp"
+#include "ldpc/floor/sets/set_search.hpp"
 #include "ldpc/selftest.hpp"
 #include "ldpc/sim/workers.hpp"
 

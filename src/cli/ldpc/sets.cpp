@@ -7,7 +7,7 @@
 
 #include "cli/json_line.hpp"
 #include "cli/ldpc/code_argument.hpp"
-#include "ldpc/floor/set_search.hpp"
+#include "ldpc/floor/sets/set_search.hpp"
 #include "ldpc/names.hpp"
 #include "runtime/output_file.hpp"
 

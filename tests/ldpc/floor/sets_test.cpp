@@ -9,8 +9,8 @@
 #include <random>
 #include <set>
 
-#include "ldpc/floor/orbits.hpp"
-#include "ldpc/floor/stern.hpp"
+#include "ldpc/floor/sets/orbits.hpp"
+#include "ldpc/floor/sets/stern.hpp"
 
 namespace tercet::ldpc {
 namespace {

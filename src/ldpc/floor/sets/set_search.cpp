@@ -1,6 +1,6 @@
 // find_sets(): branches for one size after another, so that a search that ends early is exhaustive up to some size, and
 // leaves heavy codewords to Stern's search.
-#include "ldpc/floor/set_search.hpp"
+#include "ldpc/floor/sets/set_search.hpp"
 
 #include <fmt/core.h>
 
@@ -12,8 +12,8 @@
 #include <optional>
 
 #include "ldpc/code/serialize.hpp"
-#include "ldpc/floor/branching.hpp"
-#include "ldpc/floor/stern.hpp"
+#include "ldpc/floor/sets/branching.hpp"
+#include "ldpc/floor/sets/stern.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/text.hpp"
 

@@ -1,4 +1,4 @@
-#include "ldpc/floor/branching.hpp"
+#include "ldpc/floor/sets/branching.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "ldpc/floor/orbits.hpp"
+#include "ldpc/floor/sets/orbits.hpp"
 
 #include <fmt/core.h>
 

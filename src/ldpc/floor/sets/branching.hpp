@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "ldpc/common/frames.hpp"
-#include "ldpc/floor/orbits.hpp"
+#include "ldpc/floor/sets/orbits.hpp"
 #include "runtime/pool.hpp"
 
 namespace tercet::ldpc {

@@ -1,4 +1,4 @@
-#include "ldpc/floor/stern.hpp"
+#include "ldpc/floor/sets/stern.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -7,7 +7,7 @@
 #include <numeric>
 #include <utility>
 
-#include "ldpc/floor/orbits.hpp"
+#include "ldpc/floor/sets/orbits.hpp"
 
 namespace tercet::ldpc {
 namespace {
