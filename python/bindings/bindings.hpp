@@ -52,6 +52,7 @@ auto run_job(const std::string& device, int threads, const Job& job) {
 
 void bind_md6(nb::module_& module);
 void bind_ldpc_codec(nb::module_& module);
+void bind_ldpc_floor(nb::module_& module);
 void bind_ldpc_links(nb::module_& module);
 void bind_ldpc_matrices(nb::module_& module);
 void bind_ldpc_sets(nb::module_& module);

@@ -36,6 +36,12 @@ ldpc::SimulationOptions Keywords::read_groups(std::initializer_list<ldpc::Option
   return given.options();
 }
 
+Record as_pairs(const std::vector<ldpc::Field>& fields) {
+  Record pairs;
+  for (const ldpc::Field& field : fields) pairs.emplace_back(field.name, field.value);
+  return pairs;
+}
+
 ldpc::DecoderOptions read_decoder_options(Keywords& keywords) {
   return keywords.read_groups({ldpc::OptionGroup::decoder}).decoder;
 }

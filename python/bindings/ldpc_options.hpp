@@ -1,6 +1,8 @@
 // Reads the keyword arguments of tercet.ldpc into the library's options. They are named as the command's options are.
 #pragma once
 
+#include <nanobind/stl/variant.h>
+
 #include "bindings.hpp"
 #include "ldpc/names.hpp"
 #include "ldpc/options/table.hpp"
@@ -42,6 +44,10 @@ class Keywords {
 
   nb::dict values_;
 };
+
+using Record = std::vector<std::pair<std::string, ldpc::Field::Value>>;
+using OnRecord = std::function<void(Record)>;
+Record as_pairs(const std::vector<ldpc::Field>& fields);
 
 ldpc::DecoderOptions read_decoder_options(Keywords& keywords);
 ldpc::SimulationOptions read_simulation_options(Keywords& keywords);

@@ -1,6 +1,5 @@
 // Simulations, their results and their plots.
 #include <nanobind/stl/tuple.h>
-#include <nanobind/stl/variant.h>
 
 #include "ldpc/sim/results.hpp"
 #include "ldpc_options.hpp"
@@ -11,15 +10,7 @@ namespace tercet::python {
 namespace {
 
 using ldpc::Results;
-using Record = std::vector<std::pair<std::string, ldpc::Field::Value>>;
-using OnRecord = std::function<void(Record)>;
 using OptionalPath = std::optional<std::filesystem::path>;
-
-Record as_pairs(const std::vector<ldpc::Field>& fields) {
-  Record pairs;
-  for (const ldpc::Field& field : fields) pairs.emplace_back(field.name, field.value);
-  return pairs;
-}
 
 std::vector<Record> records_of(const Results& results) {
   std::vector<Record> records;
@@ -72,8 +63,8 @@ Results merge_runs(const std::vector<Results>& runs, const OptionalPath& output)
   return output ? ldpc::merge(runs, *output) : ldpc::merge(runs);
 }
 
-// A source is a run, a table's name and text, or a file.
-using Drawn = std::variant<Results, std::pair<std::string, std::string>, std::filesystem::path>;
+// A source is a run, a floor, a table's name and text, or a file.
+using Drawn = std::variant<Results, std::pair<std::string, std::string>, std::filesystem::path, ldpc::FloorResults>;
 
 std::string plot_to_svg(const std::vector<Drawn>& drawn, const KeywordValues& values, const OptionalPath& output) {
   Keywords keywords(values);
@@ -96,6 +87,8 @@ std::string plot_to_svg(const std::vector<Drawn>& drawn, const KeywordValues& va
   for (const Drawn& source : drawn) {
     if (const auto* run = std::get_if<Results>(&source)) {
       sources.emplace_back(*run);
+    } else if (const auto* floor = std::get_if<ldpc::FloorResults>(&source)) {
+      sources.emplace_back(*floor);
     } else if (const auto* table = std::get_if<1>(&source)) {
       sources.emplace_back(ldpc::Curve::from_csv(table->second, table->first));
     } else {

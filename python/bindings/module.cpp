@@ -58,6 +58,7 @@ NB_MODULE(_core, module) {
   bind_ldpc_links(module);
   bind_ldpc_matrices(module);
   bind_ldpc_sets(module);
+  bind_ldpc_floor(module);
   bind_ldpc_simulation(module);
   bind_mersenne(module);
 }

@@ -107,7 +107,7 @@ struct Pen {
     return line == PlotLine::guide ? "#666" : kColours.at(index % kColours.size());
   }
   [[nodiscard]] std::string stroke(std::string_view path) const {
-    const std::array dashes = {"none", "6 4", index % 2 == 0 ? "2 3" : "8 3 2 3"};
+    const std::array dashes = {"none", "6 4", "1.5 3", index % 2 == 0 ? "2 3" : "8 3 2 3"};
     return fmt::format(R"(<path d="{}" fill="none" stroke="{}" stroke-width="{}" stroke-dasharray="{}"/>)"
                        "\n",
                        path, colour(), line == PlotLine::guide ? 1.1 : 1.6, dashes.at(static_cast<std::size_t>(line)));
@@ -118,6 +118,7 @@ struct Pen {
                        x, y, path, filled ? colour() : "white", colour());
   }
   [[nodiscard]] std::string marker(double x, double y) const {
+    if (line == PlotLine::estimated) return shape(x, y, "m-4-4l8 8m0-8l-8 8", false);
     return line == PlotLine::guide ? "" : shape(x, y, kMarkers.at(index % kMarkers.size()), line == PlotLine::solid);
   }
 };
@@ -154,16 +155,20 @@ std::string draw_axes(const Plot& plot, const Scale& x, const Scale& y) {
 
 std::string draw_series(const PlotSeries& series, const Pen& pen, const Scale& x, const Scale& y) {
   std::string path;
+  if (series.continues)
+    path = fmt::format("M{:.1f} {:.1f}", x.pixel(series.continues->x), y.pixel(series.continues->y));
   std::string bars;
   std::string symbols;
   for (const PlotPoint& point : series.points) {
     if (!x.shows(point.x) || !y.shows(point.y)) continue;
     const double left = x.pixel(point.x);
     const double top = y.pixel(point.y);
-    if (!point.upper_bound) path += fmt::format("{}{:.1f} {:.1f}", path.empty() ? 'M' : 'L', left, top);
+    const bool is_bound = point.upper_bound || point.lower_bound;
+    if (!is_bound) path += fmt::format("{}{:.1f} {:.1f}", path.empty() ? 'M' : 'L', left, top);
     if (left < kFrameLeft - 1 || left > kFrameRight + 1 || top < kFrameTop - 1 || top > kFrameBottom + 1) continue;
-    symbols += point.upper_bound ? pen.shape(left, top, "m-4 0h8m-4 0v9h-3l3 6 3-6h-3", true) : pen.marker(left, top);
-    if (point.y_low && point.y_high && !point.upper_bound) {
+    const std::string_view arrow = point.upper_bound ? "m-4 0h8m-4 0v9h-3l3 6 3-6h-3" : "m-4 0h8m-4 0v-9h-3l3-6 3 6h-3";
+    symbols += is_bound ? pen.shape(left, top, arrow, point.upper_bound) : pen.marker(left, top);
+    if (point.y_low && point.y_high && !is_bound) {
       const double head = std::max(y.pixel(*point.y_high), kFrameTop);
       const double foot = std::min(y.pixel(*point.y_low), kFrameBottom);
       bars += pen.shape(left, head, fmt::format("m-3 0h6m-3 0V{:.1f}m-3 0h6", foot), false);

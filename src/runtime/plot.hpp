@@ -22,18 +22,21 @@ struct PlotPoint {
   std::optional<double> y_low;  ///< With y_high, an error bar.
   std::optional<double> y_high;
   bool upper_bound = false;  ///< Drawn as an arrow pointing down from y, and not joined to the line.
+  bool lower_bound = false;  ///< Likewise, pointing up.
 };
 
 enum class PlotLine : std::uint8_t {
   solid,
-  dashed,  ///< A companion of the solid series before it (BER beside FER): same colour, hollow markers.
-  guide,   ///< Thin, grey, without markers, clipped to the frame: theory.
+  dashed,     ///< A companion of the solid series before it (BER beside FER): same colour, hollow markers.
+  estimated,  ///< Such a companion that is not measured: dotted, with crosses.
+  guide,      ///< Thin, grey, without markers, clipped to the frame: theory.
 };
 
 struct PlotSeries {
   std::string label;  ///< Empty: not in the legend.
   std::vector<PlotPoint> points;
   PlotLine line = PlotLine::solid;
+  std::optional<PlotPoint> continues{};  ///< Where its line starts, if at a point of another series.
 };
 
 /// A labelled vertical line, such as a capacity limit. The x axis grows to hold it.

@@ -93,6 +93,15 @@ def test_trapping_sets(tercet, mpirun):
     assert output_of(mpirun(2, *job)) == tercet(*job).stdout != ""
 
 
+@open_mpi_only
+def test_a_floor(tercet, mpirun):
+    job = ("ldpc", "floor", "ccsds-tc-128-1/2", "--ebn0", 6, "--runs", 100, "--population", 64, *SIMULATION[3:])
+    spread = output_of(mpirun(2, *job))
+    names = ("fer", "fer_low", "decodings", "classes", "frame")
+    assert fields(spread, names) == fields(tercet(*job).stdout, names)
+    assert "rank" in spread
+
+
 def test_harq_counts(tercet, mpirun):
     link = ("nr-tb", "--mcs", 10, "--prbs", 8, "--rnti", 5, "--harq", "0,2,3")
     job = ("ldpc", "sim", *link, "--esn0", 3.3, "--errors", 0, "--frames", 8000, *SIMULATION[3:])

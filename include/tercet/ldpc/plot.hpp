@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "tercet/ldpc/floor.hpp"
 #include "tercet/ldpc/simulation.hpp"
 
 namespace tercet::ldpc {
@@ -50,12 +51,13 @@ struct Curve {
   static Curve from_csv(std::string_view text, std::string name);
 };
 
-using PlotSource = std::variant<Results, Curve>;
+using PlotSource = std::variant<Results, Curve, FloorResults>;
 
-/// A result file or a table, told apart by content.
+/// A result file, a floor file or a table, told apart by content.
 PlotSource load_plot_source(const std::filesystem::path& path);
 
-/// As plot_svg(), for runs and curves together. The axis is that of the first run, if there is one.
+/// As plot_svg(), for runs, curves and floors together. The axis is that of the first run or floor, if there is one.
+/// A floor is dotted, with crosses, and continues the run of the same conditions.
 std::string plot_sources_svg(std::span<const PlotSource> sources, const PlotOptions& options = {});
 
 }  // namespace tercet::ldpc

@@ -5,8 +5,9 @@ An LLR is ln(P(bit = 0) / P(bit = 1)): positive means 0. Frames lie along the la
 
 from ._code import Code, GraphSummary, codes
 from ._decoder import Decoded, Decoder, Encoder, decode
+from ._floor import Floor, FloorClass, estimate_floor
 from ._link import DecodedFrames, Link, LinkDecoder, SoftBuffer, links
-from ._options import DecoderOptions, FrameLayout, LinkOptions, SimulationOptions, StandardOptions
+from ._options import DecoderOptions, FloorOptions, FrameLayout, LinkOptions, SimulationOptions, StandardOptions
 from ._results import FailedFrame, Record, Results, merge, plot
 from ._sets import SetClass, SetOrbit, Sets, find_sets, odd_checks, set_svg, shift_set
 from ._simulation import Replay, Threshold, find_threshold, replay, simulate
@@ -19,6 +20,9 @@ __all__ = [
     "DecoderOptions",
     "Encoder",
     "FailedFrame",
+    "Floor",
+    "FloorClass",
+    "FloorOptions",
     "FrameLayout",
     "GraphSummary",
     "Link",
@@ -36,6 +40,7 @@ __all__ = [
     "Threshold",
     "codes",
     "decode",
+    "estimate_floor",
     "find_sets",
     "find_threshold",
     "links",

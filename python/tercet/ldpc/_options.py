@@ -91,15 +91,24 @@ class ReceiverOptions(DecoderOptions, LinkOptions, FrameLayout, total=False):
     """All that a Decoder takes."""
 
 
-class SimulationOptions(DecoderOptions, StandardOptions, total=False):
+class _ChannelOptions(TypedDict, total=False):
     demapper: Literal["exact", "max-log"]
     channel: Literal["awgn", "rayleigh", "bsc", "bec"]
     fading_block: int
-    errors: int
-    frames: int
     seconds: float
-    min_fer: float
-    min_ber: float
     seed: int
     zero_word: bool
     output: str | os.PathLike[str]
+
+
+class SimulationOptions(DecoderOptions, StandardOptions, _ChannelOptions, total=False):
+    errors: int
+    frames: int
+    min_fer: float
+    min_ber: float
+
+
+class FloorOptions(DecoderOptions, LinkOptions, _ChannelOptions, total=False):
+    accuracy: float
+    runs: int
+    population: int

@@ -88,8 +88,8 @@ def plot(
 ) -> Svg:
     """The picture of `tercet ldpc plot`, which is also saved if `output` is given.
 
-    A source is a Results, a result file, a CSV file, or such a table in memory: a DataFrame, a list of records, or a
-    dictionary of columns like `{"ebn0_db": [1, 2], "fer": [0.3, 0.01]}`.
+    A source is a Results, a Floor, a file of either, a CSV file, or such a table in memory: a DataFrame, a list of
+    records, or a dictionary of columns like `{"ebn0_db": [1, 2], "fer": [0.3, 0.01]}`.
     """
     options = {"title": title, "labels": labels, "uncoded": uncoded, "capacity": capacity}
     options |= {"fer": show in ("both", "fer"), "ber": show in ("both", "ber")}
@@ -99,7 +99,7 @@ def plot(
 
 
 def _drawn(source: Any, name: str) -> Any:  # noqa: ANN401
-    if isinstance(source, Results):
+    if hasattr(source, "_run"):  # Results or a Floor
         return source._run
     if isinstance(source, str | os.PathLike):
         return os.fsdecode(source)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -104,7 +104,10 @@ def replay(
 ) -> Replay:
     """Runs one frame of one point again. Give the options of the run, and the kind of device that it had."""
     matrix, values = _request(code, options, ebn0, esn0, probability)
-    done = _core.replay(matrix, values, frame, device, threads)
+    return _frame(_core.replay(matrix, values, frame, device, threads))
+
+
+def _frame(done: _core.Replay) -> Replay:
     return Replay(
         np.array(done.codeword, np.uint8),
         np.array(done.llrs, np.float32),
@@ -119,7 +122,7 @@ def replay(
 
 
 def _request(
-    code: object, options: SimulationOptions, *points_by_axis: ArrayLike | None
+    code: object, options: Mapping[str, Any], *points_by_axis: ArrayLike | None
 ) -> tuple[_core.Code, dict[str, Any]]:
     axes = zip(("ebn0_db", "esn0_db", "probability"), points_by_axis, strict=True)
     given = [(axis, points) for axis, points in axes if points is not None]

@@ -20,13 +20,18 @@ void add_sim_command(Command& ldpc);
 void add_kernel_command(Command& ldpc);
 void add_merge_command(Command& ldpc);
 void add_plot_command(Command& ldpc);
+void add_floor_command(Command& ldpc);
 void add_sets_command(Command& ldpc);
 Bench add_ldpc_bench(Command& command);
 /// Adds --layouts, which runs in place of the usual benchmark.
 Bench with_layout_bench(Command& command, const Bench& usual);
 
-/// The flags of one group of the option table.
-void add_table_options(Command& command, ldpc::OptionGroup group, ldpc::GivenOptions& given);
+/// A comma list of values and of ranges FROM:TO:STEP, which include both ends and may fall.
+std::vector<double> parse_points(const std::string& text);
+
+/// The flags of one group of the option table, or only those of these names.
+void add_table_options(Command& command, ldpc::OptionGroup group, ldpc::GivenOptions& given,
+                       std::initializer_list<std::string_view> only = {});
 
 /// The decoder as typed: a preset, and what overrides it.
 struct DecoderFlags {

@@ -1,4 +1,5 @@
 #include "cli/ldpc/commands.hpp"
+#include "ldpc/floor/floor_workers.hpp"
 #include "ldpc/floor/sets/set_search.hpp"
 #include "ldpc/selftest.hpp"
 #include "ldpc/sim/workers.hpp"
@@ -18,6 +19,7 @@ Engine ldpc_engine() {
     add_sim_command(ldpc);
     add_merge_command(ldpc);
     add_plot_command(ldpc);
+    add_floor_command(ldpc);
     add_sets_command(ldpc);
     add_kernel_command(ldpc);
     ldpc.examples({"tercet ldpc list", "tercet ldpc sim wifi-648-1/2 --ebn0 1:2.5:0.5 --output wifi.json",
@@ -25,7 +27,7 @@ Engine ldpc_engine() {
   };
   engine.add_bench = add_ldpc_bench;
   engine.selftest = ldpc::selftest;
-  engine.remote_kinds = {ldpc::simulation_kind(), ldpc::set_search_kind()};
+  engine.remote_kinds = {ldpc::simulation_kind(), ldpc::floor_kind(), ldpc::set_search_kind()};
   return engine;
 }
 

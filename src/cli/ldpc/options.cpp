@@ -1,17 +1,23 @@
 // The options that the LDPC commands share.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "cli/ldpc/commands.hpp"
+#include "runtime/text.hpp"
 
 namespace tercet::cli {
 namespace {
 
 using TakeOption = std::function<void(const ldpc::OptionRow&, const std::string& text)>;
 
-void add_option_rows(Command& command, ldpc::OptionGroup group, const TakeOption& take) {
+void add_option_rows(Command& command, ldpc::OptionGroup group, const TakeOption& take,
+                     std::initializer_list<std::string_view> only = {}) {
   using enum ldpc::OptionGroup;
   for (const ldpc::OptionRow& row : ldpc::option_table()) {
     if (row.group != group || row.flag.empty()) continue;
+    if (only.size() != 0 && std::ranges::count(only, row.name) == 0) continue;
     const std::string flag(row.flag);
     const std::string value =
         row.access.words != nullptr ? fmt::format("{}", fmt::join(row.access.words(), "|")) : std::string(row.value);
@@ -28,9 +34,34 @@ void add_option_rows(Command& command, ldpc::OptionGroup group, const TakeOption
 
 }  // namespace
 
-void add_table_options(Command& command, ldpc::OptionGroup group, ldpc::GivenOptions& given) {
-  add_option_rows(command, group,
-                  [&given](const ldpc::OptionRow& row, const std::string& text) { given.set(row, text); });
+std::vector<double> parse_points(const std::string& text) {
+  std::vector<double> points;
+  for (const std::string_view item : split(text, ',')) {
+    std::vector<double> numbers;
+    for (const std::string_view number : split(item, ':'))
+      parse_value(std::string(trim(number)), numbers.emplace_back());
+    if (numbers.size() == 1) numbers = {numbers[0], numbers[0], 1};
+    if (numbers.size() != 3 || numbers[2] == 0) throw UsageError(fmt::format("{} is not FROM:TO:STEP", excerpt(item)));
+    const double span = numbers[1] - numbers[0];
+    const double steps = std::floor(std::abs(span / numbers[2]) + 1e-9);
+    if (steps == 0 && span != 0) {
+      throw UsageError(fmt::format("{} has a step larger than its range: the order is FROM:TO:STEP", excerpt(item)));
+    }
+    if (!(steps < static_cast<double>(ldpc::kMaxPoints - points.size()))) {
+      throw UsageError(fmt::format("a sweep may have {} points at most", ldpc::kMaxPoints));
+    }
+    for (int step = 0; step <= static_cast<int>(steps); ++step) {
+      const double value = numbers[0] + step * std::copysign(numbers[2], span);
+      points.push_back(std::round(value * 1e12) / 1e12 + 0.0);  // 0.3, not 0.30000000000000004; 0, not -0
+    }
+  }
+  return points;
+}
+
+void add_table_options(Command& command, ldpc::OptionGroup group, ldpc::GivenOptions& given,
+                       std::initializer_list<std::string_view> only) {
+  add_option_rows(
+      command, group, [&given](const ldpc::OptionRow& row, const std::string& text) { given.set(row, text); }, only);
 }
 
 void add_decoder_options(Command& command, DecoderFlags& flags) {

@@ -36,8 +36,7 @@ void add_plot_command(Command& ldpc) {
   const auto arguments = std::make_shared<PlotArguments>();
   ldpc::PlotOptions& options = arguments->options;
   Command command = ldpc.add_command("plot", "Draw result files as error-rate curves, in SVG");
-  command
-      .list("RESULTS", "RESULTS", arguments->files, "Files from sim --output or merge, or CSV tables of other curves")
+  command.list("RESULTS", "RESULTS", arguments->files, "Files from sim, floor or merge, or CSV tables of other curves")
       .required();
   command.option("-o,--output", "FILE", arguments->output, "Default: standard output");
   command.choice<std::pair<bool, bool>>("--show", arguments->fer_and_ber,

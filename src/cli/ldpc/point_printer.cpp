@@ -106,6 +106,36 @@ void add_fields(JsonLine& line, const std::vector<ldpc::Field>& fields) {
   }
 }
 
+JsonLine replay_json(JsonLine line, const ldpc::Replay& frame) {
+  return line.add("bit_errors", frame.bit_errors)
+      .add("iterations", frame.iterations)
+      .add("converged", frame.converged)
+      .add("wrong_columns", frame.wrong_columns)
+      .add("unsatisfied_checks", frame.unsatisfied_checks)
+      .add("codeword", frame.codeword)
+      .add("decisions", frame.decisions)
+      .add("llrs", frame.llrs)
+      .add("posteriors", frame.posteriors);
+}
+
+void print_conditions(const ldpc::Conditions& conditions, std::span<const std::uint64_t> seeds) {
+  print_line("# code     " + describe_code(conditions));
+  print_line("# decoder  " + ldpc::describe(conditions.decoder));
+  print_line(fmt::format("# link     {}, seed {}", describe_link(conditions), fmt::join(seeds, " and ")));
+}
+
+void print_csv_heading(const std::vector<ldpc::Field>& fields) {
+  std::vector<std::string> names;
+  for (const ldpc::Field& field : fields) names.push_back(field.name);
+  print_line(fmt::format("{}", fmt::join(names, ",")));
+}
+
+void print_csv_row(const std::vector<ldpc::Field>& fields) {
+  std::vector<std::string> cells;
+  for (const ldpc::Field& field : fields) cells.push_back(csv_cell(field));
+  print_line(fmt::format("{}", fmt::join(cells, ",")));
+}
+
 std::vector<ldpc::Field> PointPrinter::fields(const ldpc::Conditions& conditions,
                                               const ldpc::PointResult& point) const {
   std::vector<ldpc::Field> all = ldpc::record(conditions, seeds_, point);
@@ -123,15 +153,8 @@ std::vector<ldpc::Field> PointPrinter::fields(const ldpc::Conditions& conditions
 
 void PointPrinter::begin(const ldpc::Conditions& conditions) {
   if (std::exchange(begun_, true) || options_.json) return;
-  if (options_.csv) {
-    std::vector<std::string> names;
-    for (const ldpc::Field& field : fields(conditions, {})) names.push_back(field.name);
-    print_line(fmt::format("{}", fmt::join(names, ",")));
-    return;
-  }
-  print_line("# code     " + describe_code(conditions));
-  print_line("# decoder  " + ldpc::describe(conditions.decoder));
-  print_line(fmt::format("# link     {}, seed {}", describe_link(conditions), fmt::join(seeds_, " and ")));
+  if (options_.csv) return print_csv_heading(fields(conditions, {}));
+  print_conditions(conditions, seeds_);
   print_line(fmt::format("#{:>13} {:>11} {:>7} {:>9} {:<19} {:>9} {:<19} {:>5} {:>6} {:>10}{}{}  ended by",
                          conditions.axis == ldpc::Axis::probability ? "probability" : "Eb/N0  Es/N0", "frames",
                          "errors", "FER", " 95% interval", "BER", " 95% interval", "undet", "iter", "info rate",
@@ -158,9 +181,7 @@ void PointPrinter::print(const ldpc::Conditions& conditions, const ldpc::PointRe
     add_fields(line, fields(conditions, point));
     line.print();
   } else if (options_.csv) {
-    std::vector<std::string> cells;
-    for (const ldpc::Field& field : fields(conditions, point)) cells.push_back(csv_cell(field));
-    print_line(fmt::format("{}", fmt::join(cells, ",")));
+    print_csv_row(fields(conditions, point));
   } else {
     print_line(table_row(conditions, point));
     if (!options_.list_failures || point.failed_frames.empty()) return;

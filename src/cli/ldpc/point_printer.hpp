@@ -40,5 +40,11 @@ class PointPrinter {
 };
 
 void add_fields(JsonLine& line, const std::vector<ldpc::Field>& fields);
+void print_csv_heading(const std::vector<ldpc::Field>& fields);
+void print_csv_row(const std::vector<ldpc::Field>& fields);
+/// The comment lines above a table.
+void print_conditions(const ldpc::Conditions& conditions, std::span<const std::uint64_t> seeds);
+/// A frame in full, after the fields that the line has.
+JsonLine replay_json(JsonLine line, const ldpc::Replay& frame);
 
 }  // namespace tercet::cli

@@ -1,8 +1,6 @@
 // tercet ldpc sim
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "cli/ldpc/code_argument.hpp"
 #include "cli/ldpc/point_printer.hpp"
 #include "ldpc/names.hpp"
@@ -22,47 +20,8 @@ struct SimFlags {
   PrintOptions print;
 };
 
-/// A comma list of values and of ranges FROM:TO:STEP, which include both ends and may fall.
-std::vector<double> parse_points(const std::string& text) {
-  std::vector<double> points;
-  for (const std::string_view item : split(text, ',')) {
-    std::vector<double> numbers;
-    for (const std::string_view number : split(item, ':'))
-      parse_value(std::string(trim(number)), numbers.emplace_back());
-    if (numbers.size() == 1) numbers = {numbers[0], numbers[0], 1};
-    if (numbers.size() != 3 || numbers[2] == 0) throw UsageError(fmt::format("{} is not FROM:TO:STEP", excerpt(item)));
-    const double span = numbers[1] - numbers[0];
-    const double steps = std::floor(std::abs(span / numbers[2]) + 1e-9);
-    if (steps == 0 && span != 0) {
-      throw UsageError(fmt::format("{} has a step larger than its range: the order is FROM:TO:STEP", excerpt(item)));
-    }
-    if (!(steps < static_cast<double>(ldpc::kMaxPoints - points.size()))) {
-      throw UsageError(fmt::format("a sweep may have {} points at most", ldpc::kMaxPoints));
-    }
-    for (int step = 0; step <= static_cast<int>(steps); ++step) {
-      const double value = numbers[0] + step * std::copysign(numbers[2], span);
-      points.push_back(std::round(value * 1e12) / 1e12 + 0.0);  // 0.3, not 0.30000000000000004; 0, not -0
-    }
-  }
-  return points;
-}
-
 void print_replay(const SimFlags& flags, std::uint64_t index, const ldpc::Replay& frame) {
-  if (flags.print.json) {
-    JsonLine()
-        .add("frame", index)
-        .add("bit_errors", frame.bit_errors)
-        .add("iterations", frame.iterations)
-        .add("converged", frame.converged)
-        .add("wrong_columns", frame.wrong_columns)
-        .add("unsatisfied_checks", frame.unsatisfied_checks)
-        .add("codeword", frame.codeword)
-        .add("decisions", frame.decisions)
-        .add("llrs", frame.llrs)
-        .add("posteriors", frame.posteriors)
-        .print();
-    return;
-  }
+  if (flags.print.json) return replay_json(JsonLine().add("frame", index), frame).print();
   print_line(fmt::format("frame {}: {} information bits wrong after {} iterations; {}", index, frame.bit_errors,
                          frame.iterations, frame.converged ? "converged" : "not converged"));
   print_line(fmt::format("{} wrong columns: {}", frame.wrong_columns.size(), fmt::join(frame.wrong_columns, " ")));

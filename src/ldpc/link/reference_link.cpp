@@ -12,18 +12,6 @@ namespace {
 
 double uniform_from(std::uint32_t word) { return std::ldexp((word >> 1) + 0.5, -31); }
 
-std::vector<double> normal_samples(const ChannelPoint& point, std::uint64_t frame, std::size_t count) {
-  const std::vector<std::uint32_t> words = stream_words(point, RandomStream::noise, frame, count + count % 2);
-  std::vector<double> samples;
-  for (std::size_t index = 0; index < words.size(); index += 2) {
-    const double radius = std::sqrt(-2 * std::log(uniform_from(words[index])));
-    const double angle = std::numbers::pi * std::ldexp(static_cast<std::int32_t>(words[index + 1]), -31);
-    samples.push_back(radius * std::cos(angle));
-    samples.push_back(radius * std::sin(angle));
-  }
-  return samples;
-}
-
 /// ln of the sum of exp(metric) over the labels whose bits under `mask` are `wanted`.
 double log_likelihood(std::span<const double> metrics, std::size_t mask, std::size_t wanted, Demapper demapper) {
   double largest = -std::numeric_limits<double>::infinity();
@@ -138,6 +126,18 @@ std::vector<std::uint32_t> stream_words(const ChannelPoint& point, RandomStream 
   }
   words.resize(count);
   return words;
+}
+
+std::vector<double> normal_samples(const ChannelPoint& point, std::uint64_t frame, std::size_t count) {
+  const std::vector<std::uint32_t> words = stream_words(point, RandomStream::noise, frame, count + count % 2);
+  std::vector<double> samples;
+  for (std::size_t index = 0; index < words.size(); index += 2) {
+    const double radius = std::sqrt(-2 * std::log(uniform_from(words[index])));
+    const double angle = std::numbers::pi * std::ldexp(static_cast<std::int32_t>(words[index + 1]), -31);
+    samples.push_back(radius * std::cos(angle));
+    samples.push_back(radius * std::sin(angle));
+  }
+  return samples;
 }
 
 std::vector<std::uint8_t> reference_codeword(const Code& code, const LinkPlan& link, const ChannelPoint& point,

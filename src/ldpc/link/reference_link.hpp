@@ -13,6 +13,9 @@ std::array<std::uint32_t, 4> reference_philox(std::array<std::uint32_t, 4> count
 std::vector<std::uint32_t> stream_words(const ChannelPoint& point, RandomStream stream, std::uint64_t unit,
                                         std::size_t count);
 
+/// The first `count` samples of a frame's noise, and one more if that is odd.
+std::vector<double> normal_samples(const ChannelPoint& point, std::uint64_t frame, std::size_t count);
+
 /// The word that this frame sends, one bit to a byte.
 std::vector<std::uint8_t> reference_codeword(const Code& code, const LinkPlan& link, const ChannelPoint& point,
                                              std::uint64_t frame);

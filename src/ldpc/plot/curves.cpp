@@ -7,6 +7,7 @@
 #include <map>
 
 #include "ldpc/code/scanner.hpp"
+#include "ldpc/floor/floor_file.hpp"
 #include "ldpc/sim/result_output.hpp"
 #include "ldpc/sim/results.hpp"
 #include "runtime/files.hpp"
@@ -207,7 +208,10 @@ Curve Curve::from_csv(std::string_view text, std::string name) {
 
 PlotSource load_plot_source(const std::filesystem::path& path) {
   const std::string text = read_file(path, kMaxResultBytes);
-  if (trim(without_bom(text, path.string())).starts_with('{')) return parse_results(text, path.string());
+  if (trim(without_bom(text, path.string())).starts_with('{')) {
+    if (is_floor_text(text)) return parse_floor(text, path.string());
+    return parse_results(text, path.string());
+  }
   Curve curve = Curve::from_csv(text, path.string());
   curve.name = path.stem().string();
   return curve;

@@ -10,7 +10,9 @@
 
 #include "ldpc/link/modem.hpp"
 #include "ldpc/names.hpp"
+#include "ldpc/options/rules.hpp"
 #include "ldpc/plot/theory.hpp"
+#include "ldpc/sim/results.hpp"
 #include "runtime/plot.hpp"
 #include "tercet/error.hpp"
 
@@ -21,8 +23,6 @@ constexpr std::array kPrintedModulations{"BPSK",   "QPSK",    "8PSK",     "16-AP
                                          "16-QAM", "64-QAM",  "256-QAM",  "1024-QAM", "pi/2-BPSK",
                                          "8-APSK", "64-APSK", "128-APSK", "256-APSK"};
 constexpr std::array kPrintedChannels{"AWGN", "Rayleigh", "BSC", "BEC"};
-constexpr std::array kPrintedRules{"sum-product", "min-sum", "normalised min-sum", "offset min-sum",
-                                   "self-corrected min-sum"};
 
 std::string printed_modulation(const Conditions& c) {
   return c.axis == Axis::probability ? "" : kPrintedModulations.at(static_cast<std::size_t>(c.link.modulation));
@@ -53,11 +53,13 @@ std::vector<std::string> condition_phrases(const Results& run) {
           printed_modulation(c),
           printed_channel(c),
           name_of(decoder.schedule),
-          kPrintedRules.at(static_cast<std::size_t>(decoder.rule)),
+          std::string(kRules.at(static_cast<std::size_t>(decoder.rule)).help),
           decoder.precision == Precision::f32 ? "" : name_of(decoder.precision),
           fmt::format("{} iterations", decoder.iterations),
           phrase_if_set("factor", decoder.factor),
           phrase_if_set("offset", decoder.offset),
+          decoder.factors.empty() ? "" : fmt::format("factors {}", fmt::join(decoder.factors, ",")),
+          decoder.offsets.empty() ? "" : fmt::format("offsets {}", fmt::join(decoder.offsets, ",")),
           phrase_if_set("LLR bits", decoder.llr_bits),
           phrase_if_set("message bits", decoder.message_bits),
           name_of(decoder.layer_order) + " order",
@@ -159,6 +161,38 @@ void add_source(Plot& plot, const PlotSource& source, Axis axis, const std::stri
   }
 }
 
+// After the series of the run that it continues, if it has one.
+void add_floor(Plot& plot, const FloorResults& floor, const Results* run, Axis axis, const std::string& label) {
+  const Conditions& c = floor.conditions;
+  const double shift = offset_to_theory(c.axis, c, c.rate()) - offset_to_theory(axis, c, c.rate());
+  PlotSeries series{join_phrases({label, "FER estimated, not counted"}), {}, PlotLine::estimated};
+  for (const FloorPoint& point : floor.points) {
+    const FloorEstimate estimate = point.estimate();
+    const double x = point.value + shift;
+    series.points.push_back(estimate.fer_high ? PlotPoint{x, estimate.fer, estimate.fer_low, estimate.fer_high}
+                                              : PlotPoint{.x = x, .y = estimate.fer_low, .lower_bound = true});
+  }
+  std::ranges::sort(series.points, {}, &PlotPoint::x);
+  if (run == nullptr) plot.series.emplace_back();  // for a colour of its own
+  for (const PlotPoint& counted :
+       run != nullptr ? error_points(*run, axis, &PointResult::fer) : std::vector<PlotPoint>()) {
+    if (!counted.upper_bound && !series.points.empty() && counted.x < series.points[0].x) series.continues = counted;
+  }
+  plot.series.push_back(std::move(series));
+}
+
+// The first run with a floor's conditions, which may name the other axis in dB.
+const Results* run_continued_by(const PlotSource& floor, std::span<const PlotSource> sources) {
+  for (const PlotSource& source : sources) {
+    const auto* run = std::get_if<Results>(&source);
+    if (run == nullptr || !std::holds_alternative<FloorResults>(floor)) continue;
+    Conditions conditions = std::get<FloorResults>(floor).conditions;
+    conditions.axis = run->conditions.axis;
+    if (first_difference(conditions, run->conditions).empty()) return run;
+  }
+  return nullptr;
+}
+
 // The first that all the points of all the curves give, if any does.
 Axis axis_of_curves(std::span<const PlotSource> curves) {
   for (const Axis axis : {Axis::ebn0_db, Axis::esn0_db, Axis::probability}) {
@@ -248,6 +282,10 @@ std::string plot_sources_svg(std::span<const PlotSource> sources, const PlotOpti
   std::vector<Results> runs;
   for (const PlotSource& source : sources) {
     if (const auto* run = std::get_if<Results>(&source)) runs.push_back(*run);
+    const auto* floor = std::get_if<FloorResults>(&source);
+    if (floor != nullptr && !options.fer) throw UsageError("a floor has a FER alone, which is not shown");
+    if (floor != nullptr && run_continued_by(source, sources) == nullptr)
+      runs.push_back({floor->conditions, {floor->seed}});
   }
   check_plot_request(sources, runs, options);
   const Axis axis = runs.empty() ? axis_of_curves(sources) : runs[0].conditions.axis;
@@ -259,11 +297,24 @@ std::string plot_sources_svg(std::span<const PlotSource> sources, const PlotOpti
   plot.x = {kAxisLabels.at(static_cast<std::size_t>(axis)), false, options.x_min, options.x_max};
   plot.y = {"Error rate", true, options.y_min, options.y_max};
   if (options.fer != options.ber) plot.y.label = options.fer ? "Frame error rate" : "Bit error rate";
+  const bool has_curves =
+      std::ranges::any_of(sources, [](const auto& one) { return std::holds_alternative<Curve>(one); });
   for (std::size_t i = 0, run = 0; i < sources.size(); ++i) {
+    if (run_continued_by(sources[i], sources) != nullptr) continue;
     const auto* curve = std::get_if<Curve>(&sources[i]);
-    std::string label = curve != nullptr ? curve->name : join_phrases(captions.own[run++]);
-    if (label.empty() && runs.size() < sources.size()) label = "Tercet";
-    add_source(plot, sources[i], axis, options.labels.empty() ? label : options.labels[i], options);
+    std::string own = curve != nullptr ? curve->name : join_phrases(captions.own[run++]);
+    if (own.empty() && has_curves) own = "Tercet";
+    const auto label = [&](std::size_t index) { return options.labels.empty() ? own : options.labels[index]; };
+    if (const auto* floor = std::get_if<FloorResults>(&sources[i])) {
+      add_floor(plot, *floor, nullptr, axis, label(i));
+    } else {
+      add_source(plot, sources[i], axis, label(i), options);
+    }
+    const auto* counted = std::get_if<Results>(&sources[i]);
+    for (std::size_t other = 0; counted != nullptr && other < sources.size(); ++other) {
+      if (run_continued_by(sources[other], sources) != counted) continue;
+      add_floor(plot, std::get<FloorResults>(sources[other]), counted, axis, label(other));
+    }
   }
   add_theory(plot, runs, axis, options);
   return to_svg(plot);

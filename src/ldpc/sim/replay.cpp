@@ -1,4 +1,6 @@
 // One frame of a simulation again: the device makes the LLRs and decodes them, so they are the very ones that failed.
+#include "ldpc/sim/replay.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -14,21 +16,6 @@
 namespace tercet::ldpc {
 namespace {
 
-/// Among the code's rows that the decoder uses.
-std::vector<std::uint32_t> unsatisfied_checks(const Code& code, const Code& graph,
-                                              std::span<const std::uint8_t> decisions) {
-  const auto is_decoded = [&](std::uint32_t column) { return column < graph.n() && !graph.column(column).empty(); };
-  std::vector<std::uint32_t> rows;
-  for (std::uint32_t row = 0; row < code.m(); ++row) {
-    const std::span<const std::uint32_t> columns = code.row(row);
-    if (!std::ranges::all_of(columns, is_decoded)) continue;
-    if (std::ranges::count_if(columns, [&](std::uint32_t column) { return decisions[column] != 0; }) % 2 != 0) {
-      rows.push_back(row);
-    }
-  }
-  return rows;
-}
-
 /// Under "auto", the kind of device that the stored run had, or else the one that a long run would have.
 Execution placed_as(const std::optional<Results>& run, Execution execution) {
   if (DeviceChoice(execution.device).mode() != DeviceChoice::Mode::automatic) return execution;
@@ -43,6 +30,20 @@ Execution placed_as(const std::optional<Results>& run, Execution execution) {
 }
 
 }  // namespace
+
+std::vector<std::uint32_t> unsatisfied_checks(const Code& code, const Code& graph,
+                                              std::span<const std::uint8_t> decisions) {
+  const auto is_decoded = [&](std::uint32_t column) { return column < graph.n() && !graph.column(column).empty(); };
+  std::vector<std::uint32_t> rows;
+  for (std::uint32_t row = 0; row < code.m(); ++row) {
+    const std::span<const std::uint32_t> columns = code.row(row);
+    if (!std::ranges::all_of(columns, is_decoded)) continue;
+    if (std::ranges::count_if(columns, [&](std::uint32_t column) { return decisions[column] != 0; }) % 2 != 0) {
+      rows.push_back(row);
+    }
+  }
+  return rows;
+}
 
 Replay replay(const Code& code, const SimulationOptions& options, std::uint64_t index, const Execution& execution) {
   if (options.points.size() != 1) throw UsageError("a replay needs exactly one point");

@@ -191,10 +191,14 @@ void add_counts(PointResult& sum, const PointResult& part) {
   for (const FailedFrame& frame : part.failed_frames) {
     if (sum.failed_frames.size() < kMaxLoggedFailures) sum.failed_frames.push_back(frame);
   }
-  for (const std::string_view device : split(part.device, '+')) {
-    const std::vector<std::string_view> named = split(sum.device, '+');
+  add_device(sum.device, part.device);
+}
+
+void add_device(std::string& devices, std::string_view more) {
+  for (const std::string_view device : split(more, '+')) {
+    const std::vector<std::string_view> named = split(devices, '+');
     if (device.empty() || std::ranges::find(named, device) != named.end()) continue;
-    sum.device += fmt::format("{}{}", sum.device.empty() ? "" : "+", device);
+    devices += fmt::format("{}{}", devices.empty() ? "" : "+", device);
   }
 }
 

@@ -26,6 +26,8 @@ bool same_point(double a, double b);
 
 /// Adds the counts, the failed frames that there is room for, and the devices; not the times.
 void add_counts(PointResult& sum, const PointResult& part);
+/// To a list such as "cpu+cuda:0", unless it is there.
+void add_device(std::string& devices, std::string_view more);
 
 std::string format_results(const Results& results);
 /// Throws InputError, which starts with `name`.
