@@ -12,7 +12,7 @@
 namespace tercet::ldpc {
 namespace {
 
-const SimulationOptions& fit_for_a_floor(const Code& code, const SimulationOptions& options) {
+SimulationOptions fit_for_a_floor(const Code& code, const SimulationOptions& options) {
   const LinkOptions& link = options.link;
   if (!link.standard.name.empty()) {
     throw UsageError(fmt::format("{} is a whole link, and a floor is estimated for a code alone", link.standard.name));

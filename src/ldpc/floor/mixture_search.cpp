@@ -149,7 +149,7 @@ class MixtureSearch {
 
 }  // namespace
 
-void find_mixture(const FloorModel& model, std::set<SetOrbit> suspects, double frame_share, double seconds,
+void find_mixture(const FloorModel& model, const std::set<SetOrbit>& suspects, double frame_share, double seconds,
                   const RunFloorStage& run, FloorPoint& point) {
   MixtureSearch search(model, frame_share, seconds, run, point);
   search.place(suspects);

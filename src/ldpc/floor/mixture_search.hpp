@@ -18,7 +18,7 @@ using RunFloorStage = std::function<void(FloorTask, std::span<const FloorCompone
                                          const std::function<void(FloorPieceResult&)>&)>;
 
 /// Sets the point's `mixture` and `cut`, in so many seconds at most.
-void find_mixture(const FloorModel& model, std::set<SetOrbit> suspects, double frame_share, double seconds,
+void find_mixture(const FloorModel& model, const std::set<SetOrbit>& suspects, double frame_share, double seconds,
                   const RunFloorStage& run, FloorPoint& point);
 
 }  // namespace tercet::ldpc

@@ -87,6 +87,7 @@ void check(cl_int status, std::string_view action) {
 template <class T>
 T info(cl_device_id device, cl_device_info query) {
   T value{};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is a pointer, and that is the size that is meant
   return cl().GetDeviceInfo(device, query, sizeof(T), static_cast<void*>(&value), nullptr) == CL_SUCCESS ? value : T{};
 }
 
