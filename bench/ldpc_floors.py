@@ -72,28 +72,34 @@ def check_counted(options: argparse.Namespace, given: list[str]) -> bool:
     return missed == 0 and bounds <= 1
 
 
+def holds(point: Record, field: str, errors: int, frames: int) -> bool:
+    """Whether the estimate's interval holds a count, the margin of the count being added in squares."""
+    if point["fer_high"] is None:
+        return False
+    gap = errors / frames - point[field]
+    margin = point[f"{field}_high" if gap > 0 else f"{field}_low"] - point[field]
+    return bool(abs(gap) <= math.hypot(margin, 1.96 * math.sqrt(max(errors, 1)) / frames))
+
+
 def check_coverage(options: argparse.Namespace, given: list[str]) -> bool:
     """85% of the seeds' intervals hold a rate that rests on over 1000 errors, and their mean is not biased."""
-    print_heading("Code", "Seeds", "Held", "At least, and right", "Missed", "Undetected part held", "Mean / counted")
+    print_heading(
+        "Code", "Seeds", "At least", "Held", "Without the count's margin", "Undetected held", "Mean / counted"
+    )
     passes = True
     for row in (row for row in counted_rows(options.only) if row.errors > 1000):
         stop = ("--accuracy", options.accuracy, "--seconds", options.seconds)
         points = [estimate(*row.arguments, *stop, "--seed", seed + 1, *given)[0] for seed in range(options.seeds)]
-        rate, undetected = row.errors / row.frames, row.undetected / row.frames
-        held = sum(point["fer_low"] <= rate <= (point["fer_high"] or 0) for point in points)
-        bounds = sum(point["fer_high"] is None and point["fer_low"] <= rate for point in points)
-        # Few undetected errors were counted, so their own interval has a say.
-        slack = 2 * math.sqrt(row.undetected + 1) / row.frames
-        undetected_held = sum(
-            point["undetected_fer_low"] - slack <= undetected <= (point["undetected_fer_high"] or 1) + slack
-            for point in points
-        )
+        rate = row.errors / row.frames
+        bounds = sum(point["fer_high"] is None for point in points)
+        held = sum(holds(point, "fer", row.errors, row.frames) for point in points)
+        strictly = sum(point["fer_low"] <= rate <= (point["fer_high"] or 0) for point in points)
+        undetected = sum(holds(point, "undetected_fer", row.undetected, row.frames) for point in points)
         ratios = [point["fer"] / rate for point in points]
         error = math.sqrt(statistics.variance(ratios) / len(ratios) + 1 / row.errors)
         mean = statistics.mean(ratios)
-        missed = len(points) - held - bounds
-        print_row(row.name, len(points), held, bounds, missed, undetected_held, f"{mean:.3f} ± {error:.3f}")
-        passes = passes and min(held, undetected_held) >= 0.85 * len(points) and abs(mean - 1) <= 3 * error
+        print_row(row.name, len(points), bounds, held, strictly, undetected, f"{mean:.3f} ± {error:.3f}")
+        passes = passes and min(held, undetected) >= 0.85 * len(points) and abs(mean - 1) <= 3 * error
     return passes
 
 

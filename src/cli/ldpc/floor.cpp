@@ -35,11 +35,18 @@ std::string floor_text(const ldpc::FloorEstimate& estimate) {
                            : fmt::format("{:>9} {:<19.2e}", "at least", estimate.fer_low);
 }
 
+// A part too small for its interval to tell from 0 is shown by its upper limit.
+std::string undetected_text(const ldpc::FloorEstimate& estimate) {
+  const ldpc::Estimate& part = estimate.undetected;
+  if (!estimate.fer_high) return fmt::format(">{:.2e}", part.low);
+  return part.high > 3 * part.value ? fmt::format("<{:.2e}", part.high) : fmt::format("{:.2e}", part.value);
+}
+
 void print_floor_row(const ldpc::FloorPoint& point) {
   const ldpc::FloorEstimate estimate = point.estimate();
   const double covered = estimate.fer > 0 ? 100 * estimate.covered.value / estimate.fer : 0;
-  print_line(fmt::format("{:7.3f} {:6.2f} {} {:10.2e} {:6.0f}% {:5} {:10.2e} {:8.1f}  {}", point.ebn0_db, point.esn0_db,
-                         floor_text(estimate), estimate.undetected.value, covered, point.sums.remainder.count,
+  print_line(fmt::format("{:7.3f} {:6.2f} {} {:>10} {:6.0f}% {:5} {:10.2e} {:8.1f}  {}", point.ebn0_db, point.esn0_db,
+                         floor_text(estimate), undetected_text(estimate), covered, point.sums.remainder.count,
                          static_cast<double>(point.decodings), point.seconds, ldpc::name_of(point.ended_by)));
   if (!estimate.fer_high)
     print_line(fmt::format("#   no upper limit: {}; the estimate is {:.2e}", estimate.doubt, estimate.fer));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "ldpc/floor/sets/orbits.hpp"
 #include "runtime/clock.hpp"
@@ -15,6 +16,10 @@ constexpr std::size_t kMostWeighingProducts = 1 << 18;
 constexpr std::size_t kLeastComponents = 32;
 /// A component that promises less of the FER is left to splitting.
 constexpr double kLeastComponentPart = 1e-5;
+/// The nearest codewords keep this share, with means that are not learned. Under a floor of detected failures nothing
+/// else would find the undetected ones.
+constexpr std::size_t kKeptCodewords = 8;
+constexpr double kCodewordsShare = 0.1;
 constexpr int kScoutingRounds = 2;
 constexpr std::uint64_t kScouts = 2;  ///< Runs of splitting in a round.
 constexpr std::size_t kLargestScoutedSet = 100;
@@ -39,6 +44,7 @@ class MixtureSearch {
     for (const SetOrbit& set : sets) {
       FloorComponent direction = direction_of(set.columns);
       if (direction.columns.empty() || !placed_.insert(set).second) continue;
+      if (odd_checks(model_.graph(), set.columns).empty()) keep_if_near(direction, set.shifts);
       directions.push_back(std::move(direction));
       shifts.push_back(set.shifts);
     }
@@ -80,10 +86,15 @@ class MixtureSearch {
 
   /// Shares as the roots of the parts give the least variance, if all components waste alike.
   [[nodiscard]] std::vector<FloorComponent> mixture() const {
-    std::vector<FloorComponent> components = parts_;
-    double sum = 0;
-    for (FloorComponent& component : components) sum += component.share = std::sqrt(component.share);
-    for (FloorComponent& component : components) component.share /= sum;
+    std::vector<FloorComponent> components;
+    const auto add = [&](std::span<const FloorComponent> group, double whole) {
+      double sum = 0;
+      for (const FloorComponent& part : group) sum += std::sqrt(part.share);
+      for (const FloorComponent& part : group)
+        components.emplace_back(part).share = whole * std::sqrt(part.share) / sum;
+    };
+    add(parts_, codewords_.empty() ? 1 : 1 - kCodewordsShare);
+    add(codewords_, parts_.empty() ? 1 : kCodewordsShare);
     return components;
   }
 
@@ -98,7 +109,7 @@ class MixtureSearch {
     FloorComponent direction{.share = 1};
     float squares = 0;
     for (const std::uint32_t column : columns) {
-      const float slope = std::ranges::max(std::span(slopes_).subspan(column - column % model_.z, model_.z));
+      const float slope = slope_of_block(column);
       if (slope == 0) continue;
       direction.columns.push_back(column);
       direction.means.push_back(slope);
@@ -106,6 +117,24 @@ class MixtureSearch {
     }
     for (float& mean : direction.means) mean /= std::sqrt(squares);
     return direction;
+  }
+
+  /// Its mean is halfway to the codeword.
+  void keep_if_near(FloorComponent direction, std::uint32_t shifts) {
+    float distance = 0;
+    for (std::size_t entry = 0; entry < direction.columns.size(); ++entry) {
+      distance += direction.means[entry] * slope_of_block(direction.columns[entry]) / 2;
+    }
+    for (float& mean : direction.means) mean *= distance;
+    direction.share = shifts * std::erfc(distance / std::numbers::sqrt2) / 2;
+    if (direction.share == 0) return;
+    codewords_.insert(std::ranges::upper_bound(codewords_, direction.share, std::greater(), &FloorComponent::share),
+                      direction);
+    if (codewords_.size() > kKeptCodewords) codewords_.pop_back();
+  }
+
+  [[nodiscard]] float slope_of_block(std::uint32_t column) const {
+    return std::ranges::max(std::span(slopes_).subspan(column - column % model_.z, model_.z));
   }
 
   /// A stage may take a third of the time that is left.
@@ -142,7 +171,8 @@ class MixtureSearch {
   FloorTask task_;
   Stopwatch watch_;
   std::set<SetOrbit> placed_;
-  std::vector<FloorComponent> parts_;  ///< Each share is the part of the FER that the component promises; falling.
+  std::vector<FloorComponent> parts_;      ///< Each share is the part of the FER that the component promises; falling.
+  std::vector<FloorComponent> codewords_;  ///< Likewise.
   int scouts_ = 0;
   double scouted_fer_ = 0;  ///< Their sum.
 };

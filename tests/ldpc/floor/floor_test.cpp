@@ -164,6 +164,16 @@ TEST(Floor, ClearsTheBoundOfTheLightestWordsOrSaysAtLeast) {
   }
 }
 
+TEST(Floor, FindsTheCodewordsUnderAFloorOfDetectedFailures) {
+  DecoderOptions narrow = decoder_of(Rule::oms, Schedule::layered, Precision::i8, 20);
+  narrow.llr_bits = narrow.message_bits = 5;
+  narrow.llr_scale = 2;
+  const double bound = 27 * normal_tail(std::sqrt(15 * std::pow(10, 0.6)));
+  const FloorEstimate found = estimated({}, Code::standard("wifi-648-1/2"), floor_at(6, narrow, 128, 5));
+  EXPECT_GT(found.fer, 1e4 * bound);
+  EXPECT_GT(found.undetected.value, bound / 2);
+}
+
 TEST(Floor, NeitherEffortNorTheCutMovesIt) {
   const Code code = Code::standard("ccsds-tc-128-1/2");
   FloorMethod method = method_for(code);
