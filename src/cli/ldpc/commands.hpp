@@ -26,8 +26,15 @@ Bench add_ldpc_bench(Command& command);
 /// Adds --layouts, which runs in place of the usual benchmark.
 Bench with_layout_bench(Command& command, const Bench& usual);
 
-/// A comma list of values and of ranges FROM:TO:STEP, which include both ends and may fall.
-std::vector<double> parse_points(const std::string& text);
+/// The axis whose flag was typed, and its values.
+struct PointFlags {
+  std::optional<ldpc::Axis> axis;
+  std::vector<double> values;
+};
+
+/// A flag for each axis, of which one may be given. It takes a comma list of values and of ranges FROM:TO:STEP, which
+/// include both ends and may fall.
+void add_axis_options(Command& command, PointFlags& points, std::initializer_list<ldpc::Axis> axes);
 
 /// The flags of one group of the option table, or only those of these names.
 void add_table_options(Command& command, ldpc::OptionGroup group, ldpc::GivenOptions& given,

@@ -20,8 +20,7 @@ constexpr std::size_t kJsonClasses = 20;
 struct FloorFlags {
   CodeArgument code;
   ldpc::GivenOptions given;
-  ldpc::Axis axis = ldpc::Axis::ebn0_db;
-  std::vector<double> points;
+  PointFlags points;
   std::optional<double> accuracy;
   std::optional<std::uint64_t> runs;
   std::optional<std::uint32_t> population;
@@ -75,10 +74,10 @@ void print_floor_json(const std::vector<ldpc::Field>& fields, const ldpc::FloorP
 }
 
 int run_floor(const FloorFlags& flags) {
-  if (flags.points.empty()) throw UsageError("say where to estimate, with --ebn0 or --esn0 (such as --ebn0 4:6:1)");
+  if (!flags.points.axis) throw UsageError("say where to estimate, with --ebn0 or --esn0 (such as --ebn0 4:6:1)");
   ldpc::FloorOptions options = ldpc::floor_options_of(flags.given.options());
-  options.axis = flags.axis;
-  options.points = flags.points;
+  options.axis = *flags.points.axis;
+  options.points = flags.points.values;
   options.output = flags.output;
   options.stop.accuracy = flags.accuracy;
   options.stop.runs = flags.runs;
@@ -112,15 +111,7 @@ int run_floor(const FloorFlags& flags) {
 }
 
 void add_floor_points(Command& command, FloorFlags& flags) {
-  const auto add_axis = [&](const std::string& name, ldpc::Axis axis, const std::string& help) {
-    const auto parse = [&flags, axis](const std::string& text) {
-      flags.axis = axis;
-      flags.points = parse_points(text);
-    };
-    return command.parsed(name, "FROM:TO:STEP|X[,Y...]", parse, help).group("Points");
-  };
-  const Option ebn0 = add_axis("--ebn0", ldpc::Axis::ebn0_db, "Eb/N0 in dB");
-  add_axis("--esn0", ldpc::Axis::esn0_db, "Es/N0 in dB").excludes(ebn0);
+  add_axis_options(command, flags.points, {ldpc::Axis::ebn0_db, ldpc::Axis::esn0_db});
   command
       .option("--accuracy", "SHARE", flags.accuracy,
               "Half the interval's width that ends a point (default 0.3, without --seconds and --runs)")

@@ -32,8 +32,6 @@ void add_option_rows(Command& command, ldpc::OptionGroup group, const TakeOption
   }
 }
 
-}  // namespace
-
 std::vector<double> parse_points(const std::string& text) {
   std::vector<double> points;
   for (const std::string_view item : split(text, ',')) {
@@ -56,6 +54,21 @@ std::vector<double> parse_points(const std::string& text) {
     }
   }
   return points;
+}
+
+}  // namespace
+
+void add_axis_options(Command& command, PointFlags& points, std::initializer_list<ldpc::Axis> axes) {
+  constexpr std::array kFlags{std::pair("--ebn0", "Eb/N0 in dB"), std::pair("--esn0", "Es/N0 in dB"),
+                              std::pair("--probability", "Of a flip (bsc) or an erasure (bec)")};
+  std::vector<Option> earlier;
+  for (const ldpc::Axis axis : axes) {
+    const auto [flag, help] = kFlags.at(static_cast<std::size_t>(axis));
+    const auto parse = [&points, axis](const std::string& text) { points = {axis, parse_points(text)}; };
+    Option option = command.parsed(flag, "FROM:TO:STEP|X[,Y...]", parse, help).group("Points");
+    for (const Option& other : earlier) option.excludes(other);
+    earlier.push_back(option);
+  }
 }
 
 void add_table_options(Command& command, ldpc::OptionGroup group, ldpc::GivenOptions& given,

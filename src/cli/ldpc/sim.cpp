@@ -11,8 +11,7 @@ namespace {
 struct SimFlags {
   CodeArgument code;
   ldpc::GivenOptions given;
-  std::vector<double> points;
-  std::optional<ldpc::Axis> axis;
+  PointFlags points;
   std::string output;
   std::optional<double> target_fer;
   std::optional<std::uint64_t> replay;
@@ -48,12 +47,12 @@ void print_threshold(const PrintOptions& options, ldpc::Axis axis, double target
 ldpc::SimulationOptions simulation_options(const SimFlags& flags) {
   ldpc::SimulationOptions options = flags.given.options();
   const bool binary = options.link.channel == ldpc::Channel::bsc || options.link.channel == ldpc::Channel::bec;
-  if (!flags.axis && !flags.target_fer) {
+  if (!flags.points.axis && !flags.target_fer) {
     throw UsageError(binary ? "this channel needs --probability, or --target-fer"
                             : "say where to simulate, with --ebn0 or --esn0 (such as --ebn0 1:3:0.5), or --target-fer");
   }
-  options.axis = flags.axis.value_or(binary ? ldpc::Axis::probability : ldpc::Axis::ebn0_db);
-  options.points = flags.points;
+  options.axis = flags.points.axis.value_or(binary ? ldpc::Axis::probability : ldpc::Axis::ebn0_db);
+  options.points = flags.points.values;
   options.output = flags.output;
   return options;
 }
@@ -93,19 +92,7 @@ int run_sim(const SimFlags& flags) {
 }
 
 void add_sweep_options(Command& command, SimFlags& flags) {
-  const auto add_axis = [&](const std::string& name, ldpc::Axis axis, const std::string& help) {
-    const auto parse = [&flags, axis](const std::string& text) {
-      flags.axis = axis;
-      flags.points = parse_points(text);
-    };
-    return command.parsed(name, "FROM:TO:STEP|X[,Y...]", parse, help).group("Points");
-  };
-  const Option ebn0 = add_axis("--ebn0", ldpc::Axis::ebn0_db, "Eb/N0 in dB");
-  const Option esn0 = add_axis("--esn0", ldpc::Axis::esn0_db, "Es/N0 in dB").excludes(ebn0);
-  add_axis("--probability", ldpc::Axis::probability, "Of a flip (bsc) or an erasure (bec)")
-      .excludes(ebn0)
-      .excludes(esn0);
-
+  add_axis_options(command, flags.points, {ldpc::Axis::ebn0_db, ldpc::Axis::esn0_db, ldpc::Axis::probability});
   const Option target = command
                             .option("--target-fer", "X", flags.target_fer,
                                     "Search for the point with this FER, starting from the one given, if any")
