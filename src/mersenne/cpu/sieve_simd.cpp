@@ -19,10 +19,31 @@ constexpr hn::RebindToSigned<decltype(kSieveWords)> kSieveInts;
 constexpr hn::RebindToFloat<decltype(kSieveWords)> kSieveFloats;
 constexpr u32 kSieveLanes = hn::MaxLanes(kSieveWords);
 
-// CompressStore is microcode on Zen 4.
+// For each byte, the places of its ones.
+constexpr auto kPlacesOfOnes = [] {
+  std::array<std::array<u8, 8>, 256> places{};
+  for (u32 byte = 0; byte < 256; ++byte) {
+    for (u32 rest = byte, i = 0; rest != 0; rest &= rest - 1)
+      places[byte][i++] = static_cast<u8>(std::countr_zero(rest));
+  }
+  return places;
+}();
+
+HWY_INLINE auto places_of_ones(u8 byte) {
+  return hn::PromoteTo(kSieveWords, hn::LoadU(hn::Rebind<u8, decltype(kSieveWords)>(), kPlacesOfOnes[byte].data()));
+}
+
+// CompressStore is microcode on Zen 4. For AVX2, Highway 1.0.3 has GCC copy a table of 1 KiB at each Compress.
 template <class Vector, class Mask>
 HWY_INLINE u32* append_if(Vector values, Mask mask, u32* end) {
-  hn::StoreU(hn::Compress(values, mask), kSieveWords, end);
+  if constexpr (kSieveLanes == 4 || kSieveLanes == 8) {
+    std::array<u8, 8> bits;
+    hn::StoreMaskBits(kSieveWords, mask, bits.data());
+    hn::StoreU(hn::TableLookupLanes(values, hn::IndicesFromVec(kSieveWords, places_of_ones(bits[0]))), kSieveWords,
+               end);
+  } else {
+    hn::StoreU(hn::Compress(values, mask), kSieveWords, end);
+  }
   return end + hn::CountTrue(kSieveWords, mask);
 }
 
@@ -107,7 +128,15 @@ void strike_seldom(Places& places, u32 first, u32 end, u32 count, u8* tile) {
 
 std::size_t list_survivors(std::span<const u32> tile, u32 first, u32* offsets) {
   u32* end = offsets;
-  if constexpr (kSieveLanes >= 8) {
+  if constexpr (kSieveLanes == 8) {
+    auto base = hn::Set(kSieveWords, first);
+    for (const std::byte struck : std::as_bytes(tile)) {
+      const auto alive = static_cast<u8>(~struck);
+      hn::StoreU(places_of_ones(alive) * hn::Set(kSieveWords, kClassStride) + base, kSieveWords, end);
+      end += std::popcount(alive);
+      base = base + hn::Set(kSieveWords, 8 * kClassStride);
+    }
+  } else if constexpr (kSieveLanes > 8) {
     auto values = hn::Iota(kSieveWords, 0) * hn::Set(kSieveWords, kClassStride) + hn::Set(kSieveWords, first);
     const auto* bytes = reinterpret_cast<const u8*>(tile.data());
     for (std::size_t byte = 0; byte < tile.size_bytes(); byte += kSieveLanes / 8) {
