@@ -68,6 +68,7 @@ std::optional<CirculantGraph> find_circulant_graph(const DecoderJob& job) {
       if (row.edges[j].column == row.edges[j - 1].column)
         row.edges[j].shares_column = row.edges[j - 1].shares_column = true;
     }
+    if (summarises_rows(job.options)) std::ranges::stable_partition(row.edges, &BlockEdge::shares_column);
   }
   if (job.options.schedule == Schedule::layered && !assign_turns(graph, job.layers)) return std::nullopt;
   std::erase_if(graph.rows, [](const BlockRow& row) { return row.edges.empty(); });

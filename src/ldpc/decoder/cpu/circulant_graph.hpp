@@ -17,8 +17,9 @@ struct BlockEdge {
 };
 
 struct BlockRow {
-  std::uint32_t first_row = 0;   ///< Its row i is row first_row + i * CirculantGraph::row_step of H.
-  std::vector<BlockEdge> edges;  ///< By rising column of H.
+  std::uint32_t first_row = 0;  ///< Its row i is row first_row + i * CirculantGraph::row_step of H.
+  /// By rising column of H; but if summarises_rows(), those that share a column come first.
+  std::vector<BlockEdge> edges;
   /// Where edges share a column, the layered schedule takes the rows in several turns. This is then each row's turn.
   std::vector<std::uint8_t> turn_of;
   std::uint32_t turns = 1;
@@ -37,6 +38,11 @@ struct CirculantGraph {
   /// Whether all the rows of a block have their columns in the same order.
   [[nodiscard]] bool is_uniform() const;
 };
+
+/// Whether rows that take turns need only the two least magnitudes and the sign of the edges that they do not share.
+inline bool summarises_rows(const DecoderOptions& options) {
+  return options.schedule == Schedule::layered && is_min_sum(options.rule) && options.rule != Rule::scms;
+}
 
 /// Nothing unless H has this form, and the job's layers take one block row after another.
 std::optional<CirculantGraph> find_circulant_graph(const DecoderJob& job);

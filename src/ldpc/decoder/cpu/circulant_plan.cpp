@@ -1,8 +1,10 @@
 #include "ldpc/decoder/cpu/circulant_plan.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cassert>
-#include <numeric>
+#include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -86,6 +88,134 @@ class StepWriter {
   CirculantPlan& plan;
 };
 
+/// A block row whose rows share columns, and must see one another's results. Turn by turn, trials find the posteriors
+/// that later rows will read, in the vectors that have any. Then every input is known, and the whole is updated once.
+class TurnPlanner : StepWriter {
+ public:
+  /// By edge. One that shares its column has a target of its own, and a slot to gather its inputs in.
+  TurnPlanner(const StepWriter& writer, const BlockRow& row, std::span<const RotatedSlot> sources,
+              std::span<const RotatedSlot> targets, std::span<const std::uint32_t> gathered)
+      : StepWriter(writer), row_(row), sources_(sources), targets_(targets), gathered_(gathered), is_read_(plan.z) {
+    for (std::uint32_t j = 0; j < row.edges.size(); ++j) {
+      if (!row.edges[j].shares_column) continue;
+      ++shared_;
+      for (std::uint32_t i = 0; i < plan.z; ++i) {
+        if (const auto write = last_write(j, i, row.turn_of[i])) is_read_[write->row] = true;
+      }
+    }
+    if (!summarises_rows(job.options)) shared_ = 0;
+  }
+
+  /// `spare` is a slot for what trials need not keep.
+  void run(const RowsStep& whole, std::uint32_t spare) {
+    if (shared_ != 0) plan.steps.emplace_back(SummaryStep{whole, shared_});
+    for (std::uint32_t turn = 0; turn + 1 < row_.turns; ++turn) plan_trial(whole, turn, spare);
+
+    TurnStep real{.rows = whole, .shared = shared_};
+    for (std::uint32_t vector = 0, at = whole.first_edge; vector < plan.vectors; ++vector) {
+      real.vectors.push_back(vector);
+      for (std::uint32_t j = 0; j < row_.edges.size(); ++j, ++at) {
+        if (row_.edges[j].shares_column) plan.sources[at] = gather_input(j, vector, row_.turns);
+      }
+    }
+    add_step(shared_ != 0 ? CirculantStep(real) : whole);
+
+    for (std::uint32_t j = 0; j < row_.edges.size(); ++j) {
+      if (row_.edges[j].shares_column && (j == 0 || row_.edges[j - 1].column != row_.edges[j].column)) merge_column(j);
+    }
+    plan.steps.emplace_back(std::move(blends_));
+  }
+
+ private:
+  struct Write {
+    std::uint32_t row;
+    std::uint32_t place;
+  };
+  /// The places of some vectors, each with the lanes that are wanted of it.
+  using Parts = std::map<std::uint32_t, LaneMask>;
+
+  /// The last before a turn, to the posterior that row i has on edge j.
+  [[nodiscard]] std::optional<Write> last_write(std::uint32_t j, std::uint32_t i, std::uint32_t turn) const {
+    std::optional<Write> last;
+    const std::uint32_t column = row_.edges[j].column;
+    std::uint32_t k = j;
+    while (k > 0 && row_.edges[k - 1].column == column) --k;
+    for (; k < row_.edges.size() && row_.edges[k].column == column; ++k) {
+      const std::uint32_t other = ahead(i + row_.edges[j].shift, row_.edges[k].shift);
+      if (row_.turn_of[other] < turn && (!last || row_.turn_of[other] > row_.turn_of[last->row]))
+        last = {other, targets_[k].slot + other};
+    }
+    return last;
+  }
+
+  /// Returns `to`, or a sole part's own place if that will do.
+  std::uint32_t gather(const Parts& parts, std::uint32_t to, bool must_move = false) {
+    std::uint32_t place = parts.begin()->first;
+    for (const auto& [from, mask] : parts | std::views::drop(parts.size() == 1 && must_move ? 0 : 1)) {
+      blends_.push_back({to, from, std::exchange(place, to), std::bit_cast<decltype(Blend::mask)>(mask)});
+      plan.edge_vectors += 0.6;
+    }
+    return place;
+  }
+
+  /// The place of edge j's inputs, for the rows of a vector whose turn is at most this.
+  std::uint32_t gather_input(std::uint32_t j, std::uint32_t vector, std::uint32_t turn) {
+    const std::uint32_t first = vector * plan.lanes;
+    const std::uint32_t untouched = sources_[j].slot + (sources_[j].rotation + first) % plan.z;
+    if (!row_.edges[j].shares_column) return untouched;
+    Parts parts;
+    for (std::uint32_t lane = 0; lane < plan.lanes; ++lane) {
+      const std::uint32_t i = (first + lane) % plan.z;
+      if (turn < row_.turns && (first + lane >= plan.z || row_.turn_of[i] > turn || !is_read_[i])) continue;
+      const std::optional<Write> write = last_write(j, i, row_.turn_of[i]);
+      parts[write ? write->place - lane : untouched] |= LaneMask{1} << lane;
+    }
+    return gather(parts, gathered_[j] + first);
+  }
+
+  /// The rows of earlier turns that lie in the same vectors get their results again.
+  void plan_trial(const RowsStep& whole, std::uint32_t turn, std::uint32_t spare) {
+    TurnStep trial{.rows = whole, .shared = shared_, .is_trial = true};
+    trial.rows.first_edge = static_cast<std::uint32_t>(plan.sources.size());
+    for (std::uint32_t i = 0; i < plan.z; ++i) {
+      const std::uint32_t vector = i / plan.lanes;
+      if (row_.turn_of[i] != turn || !is_read_[i] || (!trial.vectors.empty() && trial.vectors.back() == vector))
+        continue;
+      trial.vectors.push_back(vector);
+      for (std::uint32_t j = 0; j < (shared_ != 0 ? shared_ : row_.edges.size()); ++j) {
+        plan.sources.push_back(gather_input(j, vector, turn));
+        plan.targets.push_back(row_.edges[j].shares_column ? targets_[j].slot + vector * plan.lanes : spare);
+        plan.edge_vectors += 1;
+      }
+    }
+    add_step(trial);
+  }
+
+  /// Brings the last results back to the column of edge j, and repeats its start.
+  void merge_column(std::uint32_t j) {
+    for (std::uint32_t first = 0; first <= plan.vectors * plan.lanes; first += plan.lanes) {
+      Parts parts;
+      for (std::uint32_t lane = 0; lane < plan.lanes; ++lane) {
+        const std::uint32_t i = ahead(first + lane, sources_[j].rotation);
+        parts[last_write(j, i, row_.turns).value().place - lane] |= LaneMask{1} << lane;
+      }
+      gather(parts, sources_[j].slot + first, true);
+    }
+  }
+
+  void add_step(CirculantStep step) {
+    if (!blends_.empty()) plan.steps.emplace_back(std::exchange(blends_, {}));
+    plan.steps.push_back(std::move(step));
+  }
+
+  const BlockRow& row_;
+  std::span<const RotatedSlot> sources_, targets_;
+  std::span<const std::uint32_t> gathered_;
+  std::vector<bool> is_read_;  ///< By row: whether a later one reads a result of it.
+  std::uint32_t shared_ = 0;   ///< As in TurnStep.
+  BlendStep blends_;           ///< For the next step.
+};
+
 class LayeredPlanner : StepWriter {
  public:
   using StepWriter::StepWriter;
@@ -123,13 +253,12 @@ class LayeredPlanner : StepWriter {
 
   /// The slot that was last given up is the likeliest to be in the first-level cache.
   std::uint32_t take_slot() {
-    if (free_.empty()) return fresh_slot();
+    if (free_.empty()) {
+      return static_cast<std::uint32_t>(std::exchange(plan.posterior_count, plan.posterior_count + plan.slot_size));
+    }
     const std::uint32_t slot = free_.back();
     free_.pop_back();
     return slot;
-  }
-  std::uint32_t fresh_slot() {
-    return static_cast<std::uint32_t>(std::exchange(plan.posterior_count, plan.posterior_count + plan.slot_size));
   }
   /// For the row in hand.
   std::uint32_t borrow_slot() { return released_.emplace_back(take_slot()); }
@@ -161,82 +290,26 @@ class LayeredPlanner : StepWriter {
     std::vector<std::uint32_t> repeated;
     for (const BlockEdge& edge : row.edges) {
       const Column& column = columns_[edge.column];
-      sources.push_back(edge.shares_column ? RotatedSlot{borrow_slot()}
-                                           : RotatedSlot{column.slot, ahead(edge.shift, column.rotation)});
+      sources.push_back({column.slot, ahead(edge.shift, column.rotation)});
       move_column(edge);
       targets.push_back({edge.shares_column ? borrow_slot() : column.slot});
-      if (edge.shares_column || needs_repeat(column)) repeated.push_back(targets.back().slot);
+      if (!edge.shares_column && needs_repeat(column)) repeated.push_back(column.slot);
     }
     const std::uint32_t messages = take_messages(row.edges.size() * plan.vectors * plan.lanes);
     const RowsStep whole = rows_step(sources, targets, messages, repeated);
     plan.edge_vectors += static_cast<double>(row.edges.size() * plan.vectors);
     if (row.turn_of.empty()) {
       plan.steps.emplace_back(whole);
-    } else {
-      plan_turns(row, sources, targets, whole);
+      return;
     }
-  }
-
-  /// Rows that share a column must see one another's results. So each turn gathers the shared inputs of its rows, and
-  /// scatters their results back. All turns but the last get those from a trial that keeps nothing else. The last has
-  /// every row's inputs as they were in its turn, and is the real one.
-  void plan_turns(const BlockRow& row, const std::vector<RotatedSlot>& sources, const std::vector<RotatedSlot>& targets,
-                  const RowsStep& whole) {
-    const auto degree = static_cast<std::uint32_t>(row.edges.size());
-    std::vector<std::uint32_t> shared;
-    std::vector<std::uint32_t> others;
-    for (std::uint32_t j = 0; j < degree; ++j) (row.edges[j].shares_column ? shared : others).push_back(j);
-    const bool summarises = others.size() > 2 && is_min_sum(job.options.rule) && job.options.rule != Rule::scms;
-
-    CopyMessagesStep copy{.from = whole.messages, .degree = degree, .zeros = summarises ? 2U : 0U};
-    std::vector<RotatedSlot> trial_sources;
-    std::vector<RotatedSlot> trial_targets;
-    std::vector<std::uint32_t> repeated;
-    const RotatedSlot unused{borrow_slot()};
-    for (std::uint32_t j = 0; j < degree; ++j) {
-      if (summarises && !row.edges[j].shares_column) continue;
-      copy.edges.push_back(j);
-      trial_sources.push_back(sources[j]);
-      trial_targets.push_back(row.edges[j].shares_column ? targets[j] : unused);
-      if (row.edges[j].shares_column) repeated.push_back(targets[j].slot);
-    }
-    if (summarises) {
-      const SummaryStep summary{whole.first_edge, degree, whole.messages, others, borrow_slot(), borrow_slot()};
-      trial_sources.insert(trial_sources.end(), {{summary.least}, {summary.second_least}});
-      trial_targets.resize(trial_sources.size(), unused);
-      plan.steps.emplace_back(summary);
-      plan.edge_vectors += 0.5 * static_cast<double>(others.size() * plan.vectors);
-    }
-    const std::size_t trial_values = trial_sources.size() * plan.vectors * plan.lanes;
-    if (trial_values > trial_room_) trial_messages_ = take_messages(trial_room_ = trial_values);
-    copy.to = trial_messages_;
-    const RowsStep trial = rows_step(trial_sources, trial_targets, trial_messages_, repeated);
-
-    const std::uint32_t turns = plan.turn_slots.emplace_back(fresh_slot(), row.turn_of).first;
-    for (std::uint32_t turn = 0; turn < row.turns; ++turn) {
-      for (const std::uint32_t j : shared) {
-        const Column& column = columns_[row.edges[j].column];
-        const std::uint32_t slot = sources[j].slot;
-        plan.steps.emplace_back(
-            BlendStep{slot, column.slot, ahead(row.edges[j].shift, column.rotation), turns, 0, turn});
-      }
-      if (turn + 1 < row.turns) plan.steps.emplace_back(copy);
-      plan.steps.emplace_back(turn + 1 < row.turns ? trial : whole);
-      for (const std::uint32_t j : shared) {
-        const Column& column = columns_[row.edges[j].column];
-        const std::uint32_t back = ahead(column.rotation, row.edges[j].shift);
-        plan.steps.emplace_back(BlendStep{column.slot, targets[j].slot, back, turns, back, turn, true});
-      }
-    }
-    plan.edge_vectors +=
-        static_cast<double>(((row.turns - 1) * trial_sources.size() + 2 * shared.size() * row.turns) * plan.vectors);
+    std::vector<std::uint32_t> gathered;
+    for (const BlockEdge& edge : row.edges) gathered.push_back(edge.shares_column ? borrow_slot() : 0);
+    TurnPlanner(*this, row, sources, targets, gathered).run(whole, borrow_slot());
   }
 
   std::vector<Column> columns_;
   std::vector<std::uint32_t> free_;
   std::vector<std::uint32_t> released_;  ///< Free after the row in hand.
-  std::uint32_t trial_messages_ = 0;
-  std::size_t trial_room_ = 0;
 };
 
 class FloodingPlanner : StepWriter {

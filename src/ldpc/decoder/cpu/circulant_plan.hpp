@@ -10,6 +10,7 @@
 // A place counts values from the start of their array.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <variant>
 #include <vector>
@@ -29,34 +30,28 @@ struct RowsStep {
   std::uint32_t repeated = 0;
 };
 
-/// Where turns[i + turn_rotation] is `turn`, to[i] = from[i + rotation].
-struct BlendStep {
+/// Stores a vector: that at `from` in the lanes of the mask, and that at `otherwise` in the rest.
+struct Blend {
   std::uint32_t to = 0;
   std::uint32_t from = 0;
-  std::uint32_t rotation = 0;
-  std::uint32_t turns = 0;
-  std::uint32_t turn_rotation = 0;
-  std::uint32_t turn = 0;
-  bool repeats = false;
+  std::uint32_t otherwise = 0;
+  std::array<std::uint8_t, sizeof(LaneMask)> mask{};
 };
 
-/// Min-sum: two inputs that stand for these edges of a block row, with their least magnitudes and their sign.
+using BlendStep = std::vector<Blend>;
+
+/// Min-sum: notes the two least magnitudes and the sign of a block row's edges after the first `shared`.
 struct SummaryStep {
-  std::uint32_t first_edge = 0;
-  std::uint32_t degree = 0;
-  std::uint32_t messages = 0;
-  std::vector<std::uint32_t> edges;
-  std::uint32_t least = 0;
-  std::uint32_t second_least = 0;
+  RowsStep rows;
+  std::uint32_t shared = 0;
 };
 
-/// Copies the messages of these edges of a block row, with `zeros` more after them, for a kernel call to spoil.
-struct CopyMessagesStep {
-  std::uint32_t to = 0;
-  std::uint32_t from = 0;
-  std::uint32_t degree = 0;
-  std::vector<std::uint32_t> edges;
-  std::uint32_t zeros = 0;
+/// Updates some vectors of a block row whose edges share columns. A trial changes no message.
+struct TurnStep {
+  RowsStep rows;  ///< Its edges are those of `vectors`, in turn.
+  std::vector<std::uint32_t> vectors;
+  std::uint32_t shared = 0;  ///< If not 0, a summary stands for the other edges, and a trial has only these.
+  bool is_trial = false;
 };
 
 /// Makes one posterior so certain that a check takes no account of it; or puts it back.
@@ -75,7 +70,7 @@ struct SumStep {
   bool ends_slot = false;
 };
 
-using CirculantStep = std::variant<RowsStep, BlendStep, SummaryStep, CopyMessagesStep, HideStep, SumStep>;
+using CirculantStep = std::variant<RowsStep, BlendStep, SummaryStep, TurnStep, HideStep, SumStep>;
 
 struct CirculantPlan {
   CirculantPlan(const DecoderJob& job, const CirculantGraph& graph, std::uint32_t vector_lanes);
@@ -94,8 +89,6 @@ struct CirculantPlan {
   std::vector<std::uint32_t> targets;
   std::vector<std::uint32_t> repeated;
   std::vector<std::uint32_t> terms;
-  /// Slots that hold a BlockRow::turn_of.
-  std::vector<std::pair<std::uint32_t, std::vector<std::uint8_t>>> turn_slots;
 
   /// For the syndrome: each block row's degree, and the places of its inputs between iterations.
   std::vector<std::uint32_t> check_degrees;

@@ -16,7 +16,7 @@
 #include <hwy/highway.h>
 
 #include "ldpc/common/transpose-inl.h"
-#include "ldpc/decoder/cpu/rows-inl.h"
+#include "ldpc/decoder/cpu/rules-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercet::ldpc::HWY_NAMESPACE {
@@ -42,12 +42,8 @@ class CirculantState {
         messages_(plan.message_count),
         seen_(job.options.rule == Rule::scms ? plan.message_count : 0),
         room_(row_room(plan.max_degree) * kLanes),
-        dealt_(plan.dealt_columns * z_ + kLanes) {
-    for (const auto& [slot, turns] : plan.turn_slots) {
-      std::ranges::transform(turns, &posteriors_[slot], [](std::uint8_t turn) { return static_cast<Lane>(turn); });
-      repeat(&posteriors_[slot], z_);
-    }
-  }
+        dealt_(plan.dealt_columns * z_ + kLanes),
+        for_turns_(std::max(3 * plan.vectors, 2 * plan.max_degree + kSumProductBundle) * kLanes) {}
 
   /// `frame` has a vector's room after its end.
   void load(const Lane* frame) {
@@ -98,9 +94,8 @@ class CirculantState {
         run(*blend);
       } else if (const auto* summary = std::get_if<SummaryStep>(&step)) {
         run(format, *summary);
-      } else if (const auto* copy = std::get_if<CopyMessagesStep>(&step)) {
-        run(*copy, messages_.data());
-        if (!seen_.empty()) run(*copy, seen_.data());
+      } else if (const auto* turn = std::get_if<TurnStep>(&step)) {
+        run(format, *turn);
       } else {
         run(std::get<HideStep>(step));
       }
@@ -154,17 +149,24 @@ class CirculantState {
     } while (at < z + kLanes);
   }
 
+  HWY_INLINE Cursor<Format> cursor_at(const RowsStep& step) {
+    return {.posteriors = posteriors_.data(),
+            .totals = nullptr,
+            .keep = keep_.data(),
+            .room = room_.data(),
+            .sources = &plan_.sources[step.first_edge],
+            .targets = &plan_.targets[step.first_edge],
+            .place_shift = 0,
+            .messages = &messages_[flooding_ ? 0 : step.messages],
+            .seen = seen_.empty() ? nullptr : &seen_[step.messages]};
+  }
+
   HWY_INLINE void run(const Format& format, const RowsStep& step) {
-    update_rows_(format, std::span(&plan_.runs[step.first_run], step.runs),
-                 {.posteriors = posteriors_.data(),
-                  .totals = nullptr,
-                  .keep = keep_.data(),
-                  .room = room_.data(),
-                  .sources = &plan_.sources[step.first_edge],
-                  .targets = &plan_.targets[step.first_edge],
-                  .place_shift = 0,
-                  .messages = &messages_[flooding_ ? 0 : step.messages],
-                  .seen = seen_.empty() ? nullptr : &seen_[step.messages]});
+    update_rows_(format, std::span(&plan_.runs[step.first_run], step.runs), cursor_at(step));
+    repeat_written(step);
+  }
+
+  HWY_INLINE void repeat_written(const RowsStep& step) {
     Lane* const written = flooding_ ? messages_.data() : posteriors_.data();
     const std::size_t z = z_;
     for (const std::uint32_t slot : std::span(plan_.repeated).subspan(step.first_repeated, step.repeated)) {
@@ -184,49 +186,90 @@ class CirculantState {
     if (step.ends_slot) repeat(&posteriors_[step.place - step.place % plan_.slot_size], z_);
   }
 
-  HWY_INLINE void run(const BlendStep step) {
+  void run(const BlendStep& step) {
     Lane* const values = posteriors_.data();
-    const std::size_t z = z_;
-    const Values turn = Set(Tag(), static_cast<Lane>(step.turn));
-    const auto next = [z](std::size_t index) { return index + kLanes < z ? index + kLanes : index + kLanes - z; };
-    for (std::size_t i = 0, from = step.rotation, row = step.turn_rotation; i < z; i += kLanes) {
-      const auto has_turn = LoadU(Tag(), values + step.turns + row) == turn;
-      Lane* const to = values + step.to + i;
-      Store(IfThenElse(has_turn, LoadU(Tag(), values + step.from + from), Load(Tag(), to)), Tag(), to);
-      from = next(from);
-      row = next(row);
+    for (const Blend& blend : step) {
+      const auto mask = LoadMaskBits(Tag(), blend.mask.data());
+      Store(IfThenElse(mask, LoadU(Tag(), values + blend.from), LoadU(Tag(), values + blend.otherwise)), Tag(),
+            values + blend.to);
     }
-    if (step.repeats) repeat(values + step.to, z);
   }
 
-  void run(const Format& format, const SummaryStep& step) {
-    Lane* const values = posteriors_.data();
-    const Values keep = Load(Tag(), keep_.data());
-    for (std::size_t vector = 0; vector < plan_.vectors; ++vector) {
-      const std::uint32_t* const sources = &plan_.sources[step.first_edge + vector * step.degree];
-      const Lane* const messages = &messages_[step.messages + vector * step.degree * kLanes];
-      auto least = format.limit();
-      auto second_least = least;
-      Values signs = Zero(Tag());
-      for (const std::uint32_t j : step.edges) {
-        const Values input =
-            format.subtract(LoadU(Tag(), values + sources[j]), And(keep, Load(Tag(), messages + j * kLanes)));
-        second_least = Min(second_least, Max(least, Format::magnitude(input)));
-        least = Min(least, Format::magnitude(input));
-        signs = Xor(signs, input);
+  HWY_NOINLINE void run(const Format& shared_format, const SummaryStep& step) {
+    const Format format = shared_format;
+    const std::size_t shared = step.shared;
+    const std::size_t degree = plan_.runs[step.rows.first_run].degree;
+    Cursor<Format> at = cursor_at(step.rows);
+    // That spares this step and the turns Cursor::keep.
+    if (keep_[0] == 0) std::fill_n(at.messages, plan_.vectors * degree * kLanes, 0);
+    for (TwoLeast<Format>& stored : summaries()) {
+      TwoLeast<Format> summary{format.limit(), format.limit(), Zero(Tag())};
+#pragma GCC unroll 4
+      for (std::size_t j = shared; j < degree; ++j)
+        summary.add(format.subtract(at.posterior(j), at.template message<Schedule::layered>(j)));
+      stored = summary;
+      at.template advance<Schedule::layered>(degree);
+    }
+  }
+
+  std::span<TwoLeast<Format>> summaries() {
+    return {reinterpret_cast<TwoLeast<Format>*>(for_turns_.data()), plan_.vectors};
+  }
+
+  void run(const Format& format, const TurnStep& step) {
+    if (step.shared == 0) return try_on_copies(format, step);
+    if (kBytes && job_.options.rule != Rule::nms) {
+      run_from_summaries<kBytes ? Correcting::offset : Correcting::factor_and_offset>(format, step);
+    } else {
+      run_from_summaries<Correcting::factor_and_offset>(format, step);
+    }
+    if (!step.is_trial) repeat_written(step.rows);
+  }
+
+  template <Correcting kCorrecting>
+  HWY_NOINLINE void run_from_summaries(const Format& shared_format, const TurnStep& step) {
+    const Format format = shared_format;
+    const std::size_t shared = step.shared;
+    const std::size_t degree = plan_.runs[step.rows.first_run].degree;
+    const bool is_trial = step.is_trial;
+    Cursor<Format> at = cursor_at(step.rows);
+    Lane* const messages = at.messages;
+    for (const std::size_t vector : step.vectors) {
+      at.messages = messages + vector * degree * kLanes;
+      const auto old_message = [&](std::size_t j) TERCET_LAMBDA { return at.template message<Schedule::layered>(j); };
+      const auto input = [&](std::size_t j) TERCET_LAMBDA { return format.subtract(at.posterior(j), old_message(j)); };
+      TwoLeast<Format> summary = summaries()[vector];
+      for (std::size_t j = 0; j < shared; ++j) summary.add(input(j));
+      const auto message_to = summary.template messages<kCorrecting>(format);
+      const auto send = [&](std::size_t j, bool keeps) TERCET_LAMBDA {
+        if constexpr (kCorrecting == Correcting::offset) {
+          at.exchange(j, at.posterior(j), old_message(j), message_to(input(j)), keeps);
+        } else {
+          at.template send<Schedule::layered>(format, j, input(j), message_to(input(j)), keeps);
+        }
+      };
+      if (is_trial) {
+        for (std::size_t j = 0; j < shared; ++j) send(j, false);
+      } else {
+#pragma GCC unroll 2
+        for (std::size_t j = 0; j < degree; ++j) send(j, true);
       }
-      Store(Format::negated_where(signs, Format::as_values(least)), Tag(), values + step.least + vector * kLanes);
-      Store(Format::as_values(second_least), Tag(), values + step.second_least + vector * kLanes);
+      at.template advance<Schedule::layered>(is_trial ? shared : degree);
     }
   }
 
-  void run(const CopyMessagesStep& step, Lane* messages) const {
-    Lane* to = messages + step.to;
-    for (std::size_t vector = 0; vector < plan_.vectors; ++vector) {
-      const Lane* const from = messages + step.from + vector * step.degree * kLanes;
-      for (const std::uint32_t j : step.edges)
-        Store(Load(Tag(), from + j * kLanes), Tag(), std::exchange(to, to + kLanes));
-      for (std::uint32_t j = 0; j < step.zeros; ++j) Store(Zero(Tag()), Tag(), std::exchange(to, to + kLanes));
+  /// A trial for any rule: the row kernel spoils copies of the messages.
+  void try_on_copies(const Format& format, const TurnStep& step) {
+    const RowRun row{plan_.runs[step.rows.first_run].degree, 1};
+    const std::size_t count = row.degree * kLanes;
+    Cursor<Format> at = cursor_at(step.rows);
+    at.seen = for_turns_.data();
+    for (const std::size_t vector : step.vectors) {
+      at.messages = at.seen + count;
+      copy_vectors(&messages_[step.rows.messages + vector * count], count, at.messages);
+      if (!seen_.empty()) copy_vectors(&seen_[step.rows.messages + vector * count], count, at.seen);
+      update_rows_(format, {&row, 1}, at);
+      at.template advance<Schedule::layered>(row.degree);
     }
   }
 
@@ -247,7 +290,8 @@ class CirculantState {
   std::optional<std::pair<Correction, Correction>> corrections_set_;
   Lane hidden_ = 0;
   AlignedVector<Lane> posteriors_, inputs_, messages_, seen_, room_;
-  AlignedVector<Lane> dealt_;  ///< DVB's parity, by blocks.
+  AlignedVector<Lane> dealt_;      ///< DVB's parity, by blocks.
+  AlignedVector<Lane> for_turns_;  ///< A block row's summaries, or the copies for a trial.
 };
 
 /// Brings frames into the decoder's precision, and iterates on each until it is finished.

@@ -98,34 +98,38 @@ struct Cursor {
   Lane* seen;  ///< Self-correction: what each check saw of each input.
 
   [[nodiscard]] HWY_INLINE std::size_t source(std::size_t j) const { return sources[j] << place_shift; }
-  [[nodiscard]] HWY_INLINE std::size_t target(std::size_t j) const { return std::size_t{targets[j]} << place_shift; }
+  template <Schedule kSchedule>
+  [[nodiscard]] HWY_INLINE std::size_t target(std::size_t j) const {
+    // Only messages may have places of more than 32 bits, which take another instruction.
+    return kSchedule == Schedule::layered ? targets[j] << place_shift : std::size_t{targets[j]} << place_shift;
+  }
   [[nodiscard]] HWY_INLINE Values posterior(std::size_t j) const { return LoadU(Tag(), posteriors + source(j)); }
 
   template <Schedule kSchedule>
   [[nodiscard]] HWY_INLINE Values message(std::size_t j) const {
-    return Load(Tag(), messages + (kSchedule == Schedule::layered ? j * kLanes : target(j)));
+    return Load(Tag(), messages + (kSchedule == Schedule::layered ? j * kLanes : target<kSchedule>(j)));
   }
 
-  /// Passes a check's new message on to the column of edge j, whose input to the check was `input`.
+  /// Passes a check's new message on to the column of edge j, whose input to the check was `input`. A layered
+  /// edge that `keeps` nothing stays as it was.
   template <Schedule kSchedule>
-  HWY_INLINE void send(const Format& format, std::size_t j, Values input, Values message) const {
+  HWY_INLINE void send(const Format& format, std::size_t j, Values input, Values message, bool keeps = true) const {
     if constexpr (kSchedule == Schedule::layered) {
       const Values sum = format.add(input, message);
-      Store(sum, Tag(), posteriors + target(j));
-      Store(Format::kept(message, input, sum), Tag(), messages + j * kLanes);
+      Store(sum, Tag(), posteriors + target<kSchedule>(j));
+      if (keeps) Store(Format::kept(message, input, sum), Tag(), messages + j * kLanes);
     } else {
-      Lane* const kept = messages + target(j);
+      Lane* const kept = messages + target<kSchedule>(j);
       Store(message, Tag(), kept);
       if (totals != nullptr) format.accumulate(kept, totals + source(j));
     }
   }
 
   /// The layered schedule in bytes, with a q that is not saturated. Two messages differ by at most 126.
-  HWY_INLINE void exchange(std::size_t j, Values old_message, Values message) const {
-    const Values before = posterior(j);
+  HWY_INLINE void exchange(std::size_t j, Values before, Values old_message, Values message, bool keeps = true) const {
     const Values after = SaturatedAdd(before, message - old_message);
-    Store(after, Tag(), posteriors + target(j));
-    Store(old_message + (after - before), Tag(), messages + j * kLanes);
+    Store(after, Tag(), posteriors + target<Schedule::layered>(j));
+    if (keeps) Store(old_message + (after - before), Tag(), messages + j * kLanes);
   }
 
   template <Schedule kSchedule>

@@ -20,6 +20,37 @@ namespace tercet::ldpc::HWY_NAMESPACE {
 /// The array that a rule may use; RowKernel has those below.
 inline constexpr std::size_t kRuleArray = 2;
 
+/// All that min-sum needs to know of a row's inputs. A magnitude is taken twice, which for a long row is cheaper than
+/// storing it.
+template <class Format>
+struct TwoLeast {
+  using Values = typename Format::Values;
+
+  typename Format::Magnitudes least, second_least;
+  Values signs;
+
+  HWY_INLINE void add(Values input) {
+    const auto magnitude = Format::magnitude(input);
+    second_least = Min(second_least, Max(least, magnitude));
+    least = Min(least, magnitude);
+    signs = Xor(signs, input);
+  }
+
+  /// The function from an edge's input to its message.
+  template <Correcting kCorrecting>
+  [[nodiscard]] HWY_INLINE auto messages(const Format& format) const {
+    const auto message = [&](auto magnitude) TERCET_LAMBDA {
+      return Format::negated_where(signs, Format::as_values(format.template corrected<kCorrecting>(magnitude)));
+    };
+    return [weakest = Format::as_values(least), to_weakest = message(second_least),
+            to_others = message(Min(least, format.limit()))](Values input) TERCET_LAMBDA {
+      // Comparing values spares us an index: on a tie, the two messages are equal anyway.
+      const auto is_weakest = Format::as_values(Format::magnitude(input)) == weakest;
+      return Format::negated_where(input, IfThenElse(is_weakest, to_weakest, to_others));
+    };
+  }
+};
+
 /// Min-sum, plain, normalised or offset.
 template <Correcting kCorrecting = Correcting::factor_and_offset>
 struct MinSum {
@@ -56,28 +87,12 @@ struct MinSum {
     });
   }
 
-  /// A magnitude is taken twice, which for a long row is cheaper than storing it.
   template <class Format, class Row, class Inputs, class Send>
   static HWY_INLINE void from_two_least(const Format& format, const Row& row, const Inputs& inputs, const Send& send) {
-    auto least = Format::magnitude(inputs[0]);
-    auto second_least = format.limit();
-    auto signs = inputs[0];
-    row.template each_edge<1>([&](std::size_t j) TERCET_LAMBDA {
-      const auto magnitude = Format::magnitude(inputs[j]);
-      second_least = Min(second_least, Max(least, magnitude));
-      least = Min(least, magnitude);
-      signs = Xor(signs, inputs[j]);
-    });
-    const auto message = [&](auto magnitude) TERCET_LAMBDA {
-      return Format::negated_where(signs, Format::as_values(format.template corrected<kCorrecting>(magnitude)));
-    };
-    const auto to_weakest = message(second_least);
-    const auto to_others = message(Min(least, format.limit()));
-    row.each_edge([&](std::size_t j) TERCET_LAMBDA {
-      // Comparing values spares us an index: on a tie, the two messages are equal anyway.
-      const auto is_weakest = Format::as_values(Format::magnitude(inputs[j])) == Format::as_values(least);
-      send(j, Format::negated_where(inputs[j], IfThenElse(is_weakest, to_weakest, to_others)));
-    });
+    TwoLeast<Format> summary{Format::magnitude(inputs[0]), format.limit(), inputs[0]};
+    row.template each_edge<1>([&](std::size_t j) TERCET_LAMBDA { summary.add(inputs[j]); });
+    const auto message_to = summary.template messages<kCorrecting>(format);
+    row.each_edge([&](std::size_t j) TERCET_LAMBDA { send(j, message_to(inputs[j])); });
   }
 };
 
@@ -155,6 +170,39 @@ class RowKernel {
     return corrected;
   }
 
+#if HWY_TARGET == HWY_AVX2
+  /// MinSum::from_both_ends() and Cursor::exchange(), in 16 registers. Those hold no inputs, only their magnitudes; a
+  /// sign is found again from the posterior and the message, which the exchange loads anyway.
+  template <class Row, class OldMessage>
+  static HWY_INLINE void exchange_short_row(const Format& format, const Cursor<Format>& at, const OldMessage& old) {
+    constexpr std::size_t kLast = Row::degree() - 1;
+    std::array<typename Format::Magnitudes, kLast + 1> magnitudes;
+    std::array<typename Format::Magnitudes, kLast + 1> after;
+    std::array<std::size_t, kLast + 1> places;
+    Values signs;
+    Row::each_edge([&](std::size_t count) TERCET_LAMBDA {
+      const std::size_t j = kLast - count;
+      places[j] = at.source(j);
+      const Values input = format.subtract(LoadU(Tag(), at.posteriors + places[j]), old(j));
+      signs = j == kLast ? input : Xor(signs, input);
+      asm("" : "+x"(signs.raw));  // or GCC regroups the sum, and keeps every input for it
+      magnitudes[j] = Format::magnitude(input);
+      after[j] = j == kLast ? format.limit() : Min(after[j + 1], magnitudes[j + 1]);
+    });
+    // The same signs, but never 0 even if negated.
+    signs.raw = _mm256_avg_epu8(signs.raw, _mm256_set1_epi8(127));
+    auto before = Min(magnitudes[0], format.limit());
+    Row::each_edge([&](std::size_t j) TERCET_LAMBDA {
+      const auto least = j == 0 ? after[0] : j == kLast ? before : Min(before, after[j]);
+      if (j != 0) before = Min(before, magnitudes[j]);
+      const Values posterior = LoadU(Tag(), at.posteriors + places[j]);
+      const Values sign = Xor(signs, VecFromMask(Tag(), posterior < old(j)));
+      const auto magnitude = format.template corrected<Correcting::offset>(least);
+      at.exchange(j, posterior, old(j), Values{_mm256_sign_epi8(magnitude.raw, sign.raw)});
+    });
+  }
+#endif
+
   template <bool kMasked, class Row>
   static HWY_NOINLINE void update_run(const Format& shared_format, const Row row, std::uint32_t rows,
                                       const Cursor<Format>& cursor, std::size_t first_edge) {
@@ -169,11 +217,17 @@ class RowKernel {
       return kMasked ? And(keep, message) : message;
     };
     for (; rows > 0; --rows, at.template advance<kSchedule>(row.degree())) {
+#if HWY_TARGET == HWY_AVX2
+      if constexpr (kExchanges && !kSelfCorrected && Row::kIsShort) {
+        exchange_short_row<Row>(format, at, old_message);
+        continue;
+      }
+#endif
       auto inputs = row.template array<Values>(0);
       row.each_edge([&](std::size_t j) TERCET_LAMBDA { inputs[j] = format.subtract(at.posterior(j), old_message(j)); });
       const auto send = [&](std::size_t j, Values message) TERCET_LAMBDA {
         if constexpr (kExchanges) {
-          at.exchange(j, old_message(j), message);
+          at.exchange(j, at.posterior(j), old_message(j), message);
         } else {
           at.template send<kSchedule>(format, j, inputs[j], message);
         }
