@@ -101,18 +101,20 @@ TEST_P(LdpcCpu, ByteFactorsRoundAsTheReferenceDoes) {
 TEST_P(LdpcCpu, BytesDecodeAsTheFloatsOfTheirValues) {
   const Code code = make_regular(90, 3, 6);
   std::mt19937 random(4);
-  std::vector<std::int8_t> bytes(std::size_t{37} * code.n());
+  constexpr std::size_t kFrames = 2 * 64 + 16 + 5;  // whole vectors, a group, and a rest
+  std::vector<std::int8_t> bytes(kFrames * code.n());
   std::ranges::generate(bytes, [&] { return random() % 8 == 0 ? random() % 256 : random() % 9; });
   std::fill_n(bytes.begin(), code.n(), 0);
   const std::vector<float> floats(bytes.begin(), bytes.end());
   for (const double input_scale : {1.0, 4.0, 4.0 / 3, 3.0, 0.01}) {
     const FrameLayout layout{.codeword_output = true, .positive_is_one = input_scale == 1, .input_scale = input_scale};
     Decoder decoder = Decoder::for_link(code, {}, helpers::fixed_nms(3), layout, helpers::on_device("cpu", 1));
-    helpers::Decoded found(37, code.n());
-    helpers::Decoded wanted(37, code.n());
+    helpers::Decoded found(kFrames, code.n());
+    helpers::Decoded wanted(kFrames, code.n());
     decoder.decode_frames({.int8_llrs = bytes}, found.output());
     decoder.decode(floats, wanted.output());
     EXPECT_EQ(found.posteriors, wanted.posteriors) << input_scale;
+    EXPECT_EQ(found.bits, wanted.bits);
     EXPECT_EQ(found.converged, wanted.converged);
   }
 }

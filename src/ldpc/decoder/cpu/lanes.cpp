@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "ldpc/decoder/cpu/lanes.hpp"
 #include "ldpc/decoder/host_decoder.hpp"
@@ -17,6 +19,7 @@ class LaneKind final : public HostDecoder {
   LaneKind(const DecoderJob& job, std::shared_ptr<const LaneGraph> graph, const LaneLayout& layout)
       : job_(job),
         graph_(std::move(graph)),
+        lanes_(layout.lanes),
         all_lanes_(~LaneMask{0} >> (kMostLanes - layout.lanes)),
         decoder_(layout.make(*graph_, job.options)),
         group_(layout.group_bytes),
@@ -41,17 +44,20 @@ class LaneKind final : public HostDecoder {
       const LaneMask tested = early_stop ? busy_ : expired;
       if (tested == 0) continue;
 
-      decoder_->decide(job_.ties_decide_one, decisions_);
-      LaneMask converged = 0;
-      if (early_stop || batch.wants_syndrome)
-        converged = tested & ~unsatisfied_lanes(*graph_, decisions_.data(), tested);
+      const bool checks = early_stop || batch.wants_syndrome;
+      if (checks) decoder_->decide(job_.ties_decide_one, decisions_);
+      const LaneMask converged = checks ? tested & ~unsatisfied_lanes(*graph_, decisions_.data(), tested) : 0;
+      const bool in_bytes = std::cmp_greater(std::popcount(expired | converged), lanes_ / 2) &&
+                            decoder_->transpose_decisions(job_.ties_decide_one);
+      if (!checks && !in_bytes) decoder_->decide(job_.ties_decide_one, decisions_);
       for (LaneMask rest = expired | converged; rest != 0; rest &= rest - 1) {
         const auto lane = static_cast<std::uint32_t>(std::countr_zero(rest));
         if (batch.wants_posteriors) decoder_->posteriors(lane, posteriors_);
         batch.finish({.frame = frames_[lane],
                       .iterations = iterations_[lane],
                       .converged = (converged >> lane & 1U) != 0,
-                      .decisions = {.masks = decisions_, .lane = lane},
+                      .decisions = in_bytes ? Decisions{.bytes = decoder_->take_decisions(lane)}
+                                            : Decisions{.masks = decisions_, .lane = lane},
                       .posteriors = posteriors_});
       }
       busy_ &= ~(expired | converged);
@@ -63,6 +69,13 @@ class LaneKind final : public HostDecoder {
 
   /// Gives idle lanes the frames from `next` on, as far as its group goes. Returns the first that is left.
   std::uint64_t fill_lanes(const HostBatch& batch, std::uint64_t next, std::uint64_t end) {
+    if (busy_ == 0 && next % kGroupFrames == 0 && end - next >= lanes_ && !batch.int8_llrs.empty() &&
+        decoder_->load_bytes(&batch.int8_llrs[next * graph_->columns], batch.int8_factor)) {
+      std::iota(frames_.begin(), frames_.end(), next);
+      iterations_.fill(0);
+      busy_ = all_lanes_;
+      return next + lanes_;
+    }
     const auto first_in_group = static_cast<std::uint32_t>(next % kGroupFrames);
     if (next == batch.frames.first || first_in_group == 0) {
       const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(kGroupFrames - first_in_group, end - next));
@@ -84,6 +97,7 @@ class LaneKind final : public HostDecoder {
 
   const DecoderJob& job_;
   std::shared_ptr<const LaneGraph> graph_;
+  std::uint32_t lanes_;
   LaneMask all_lanes_;
   std::unique_ptr<LaneDecoder> decoder_;
   AlignedVector<std::byte> group_;

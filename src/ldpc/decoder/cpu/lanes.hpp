@@ -30,11 +30,20 @@ class LaneDecoder {
   /// Gives the lanes, lowest first, the group's frames from `first_frame` on. What they held is forgotten.
   virtual void load(const std::byte* group, std::uint32_t first_frame, LaneMask lanes) = 0;
 
+  /// Gives every lane a frame, from bytes as quantise_bytes() takes them, or returns false as that does.
+  virtual bool load_bytes(const std::int8_t* frames, float factor) = 0;
+
   /// One iteration in every lane. `done` has the number that each has had so far.
   virtual void iterate(std::span<const std::uint32_t> done) = 0;
 
   /// For each column, the lanes that decide 1.
   virtual void decide(bool zero_decides_one, std::span<LaneMask> decisions) const = 0;
+
+  /// Makes all the lanes' decisions ready for take_decisions(), in the time that a few would take to pick from masks.
+  /// Returns false if the precision has no such way.
+  virtual bool transpose_decisions(bool zero_decides_one) = 0;
+  /// A byte for each column; valid until the next call.
+  virtual std::span<const std::uint8_t> take_decisions(std::uint32_t lane) = 0;
 
   /// One lane's posteriors, in LLR units.
   virtual void posteriors(std::uint32_t lane, std::span<float> llrs) const = 0;

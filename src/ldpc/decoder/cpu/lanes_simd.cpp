@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "ldpc/decoder/cpu/lanes.hpp"
+#include "runtime/rounding.hpp"
 #include "runtime/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -37,6 +38,7 @@ class VectorDecoder final : public LaneDecoder {
   using Total = typename Format::Total;
   using Tag = hn::ScalableTag<Lane>;
   static constexpr std::size_t kLanes = hn::MaxLanes(Tag());
+  static constexpr bool kHasByteVectors = sizeof(Lane) == 1 && kLanes >= kGroupFrames;
   /// The frames that one shuffle can deal out: a vector of floats, or the 16 bytes of a 128-bit block.
   static constexpr std::uint32_t kBlockFrames = std::min<std::size_t>(kGroupFrames, kLanes);
   using Source = std::conditional_t<std::is_same_v<Lane, float>, std::int32_t, std::int8_t>;
@@ -83,34 +85,22 @@ class VectorDecoder final : public LaneDecoder {
     }
     // Bytes are four times as quick to transpose as floats.
     const std::size_t pitch = frame_pitch(graph_.columns);
-    frames_.resize(kGroupFrames * pitch);
+    frames_.resize(std::max(frames_.size(), kGroupFrames * pitch));
     for (std::uint32_t i = 0; i < frames.count; ++i) {
       quantise_llrs<Format>(range, source.llrs({frames.first + i, 1}), &frames_[(skipped + i) * pitch]);
     }
     transpose(frames_.data(), pitch, rows, kGroupFrames, kGroupFrames, graph_.columns);
   }
 
-  bool quantise_bytes([[maybe_unused]] const std::int8_t* frames, [[maybe_unused]] float factor,
-                      [[maybe_unused]] std::byte* group) const override {
-    if constexpr (sizeof(Lane) != 1) {
-      return false;
-    } else {
-      // So near a whole number, no product within the limit rounds to another.
-      const float gain = std::round(factor * arithmetic_.llr_scale);
-      if (std::abs(gain) > 127 || std::abs(factor * arithmetic_.llr_scale - gain) > 1e-3F) return false;
-      Lane* const rows = reinterpret_cast<Lane*>(group);
-      transpose(frames, graph_.columns, rows, kGroupFrames, kGroupFrames, graph_.columns);
-      const hn::CappedTag<std::int16_t, kGroupFrames> wide;
-      const hn::Rebind<Lane, decltype(wide)> narrow;
-      const auto times = Set(wide, static_cast<std::int16_t>(gain));
-      const auto high = Set(narrow, static_cast<Lane>(arithmetic_.llr_limit));
-      const auto low = Zero(narrow) - high;
-      for (std::size_t i = 0, end = std::size_t{graph_.columns} * kGroupFrames; i < end; i += Lanes(wide)) {
-        const auto steps = DemoteTo(narrow, PromoteTo(wide, Load(narrow, rows + i)) * times);
-        Store(Min(Max(steps, low), high), narrow, rows + i);
-      }
-      return true;
-    }
+  bool quantise_bytes(const std::int8_t* frames, float factor, std::byte* group) const override {
+    return interleave_bytes(frames, kGroupFrames, factor, reinterpret_cast<Lane*>(group));
+  }
+
+  bool load_bytes(const std::int8_t* frames, float factor) override {
+    if (!interleave_bytes(frames, kLanes, factor, posteriors_.data())) return false;
+    if (flooding_) inputs_ = posteriors_;
+    keep_.fill(0);
+    return true;
   }
 
   void load(const std::byte* group, std::uint32_t frame, LaneMask lanes) override {
@@ -163,6 +153,45 @@ class VectorDecoder final : public LaneDecoder {
     }
   }
 
+  /// Eight columns, an eighth of the frame apart, share a byte while they are transposed.
+  bool transpose_decisions([[maybe_unused]] bool zero_decides_one) override {
+    if constexpr (kHasByteVectors) {
+      const std::size_t columns = graph_.columns;
+      const std::size_t eighth = divide_up(columns, 8U);
+      frames_.resize(std::max(frames_.size(), 2 * kLanes * (eighth + 1)));
+      Lane* const packed = &frames_[kLanes * (eighth + 1)];
+      const Lane* const posteriors = posteriors_.data();
+      const auto bound = Set(Tag(), zero_decides_one ? 1 : 0);
+      for (std::size_t i = 0; i < eighth; ++i) {
+        auto bits = Zero(Tag());
+#pragma GCC unroll 8
+        for (std::size_t bit = 8; bit > 0; --bit) {
+          const std::size_t column = std::min((bit - 1) * eighth + i, columns - 1);
+          bits = bits + bits - VecFromMask(Tag(), Load(Tag(), posteriors + column * kLanes) < bound);
+        }
+        Store(bits, Tag(), packed + i * kLanes);
+      }
+      transpose(packed, kLanes, frames_.data(), eighth, eighth, kLanes);
+    }
+    return kHasByteVectors;
+  }
+
+  std::span<const std::uint8_t> take_decisions([[maybe_unused]] std::uint32_t lane) override {
+    const std::size_t eighth = divide_up(std::size_t{graph_.columns}, 8U);
+    decisions_.resize(8 * eighth + kLanes);
+    if constexpr (kHasByteVectors) {
+      const hn::RebindToUnsigned<Tag> bytes;
+      const auto* const packed = reinterpret_cast<const std::uint8_t*>(&frames_[lane * eighth]);
+      std::uint8_t* to = decisions_.data();
+      for (std::uint32_t bit = 0; bit < 8; ++bit, to += eighth) {
+        const auto wanted = Set(bytes, static_cast<std::uint8_t>(1U << bit));
+        for (std::size_t i = 0; i < eighth; i += kLanes)
+          StoreU(Min(And(LoadU(bytes, packed + i), wanted), Set(bytes, 1)), bytes, to + i);
+      }
+    }
+    return {decisions_.data(), graph_.columns};
+  }
+
   void posteriors(std::uint32_t lane, std::span<float> llrs) const override {
     const Lane* const from = posteriors_.data() + lane;
     for (std::size_t column = 0; column < llrs.size(); ++column) {
@@ -181,6 +210,27 @@ class VectorDecoder final : public LaneDecoder {
 
   void set_corrections(std::size_t lane, std::uint32_t iteration) {
     corrections_.set(lane, arithmetic_.correction(iteration), arithmetic_.correction(std::max(iteration, 1U) - 1));
+  }
+
+  /// quantise_bytes() for any multiple of kGroupFrames.
+  bool interleave_bytes([[maybe_unused]] const std::int8_t* frames, [[maybe_unused]] std::size_t count,
+                        [[maybe_unused]] float factor, [[maybe_unused]] Lane* rows) const {
+    if constexpr (kHasByteVectors) {
+      // So near a whole number, no product within the limit rounds to another.
+      const float gain = std::round(factor * arithmetic_.llr_scale);
+      if (std::abs(gain) > 127 || std::abs(factor * arithmetic_.llr_scale - gain) > 1e-3F) return false;
+      const hn::CappedTag<std::int16_t, kGroupFrames> wide;
+      const hn::Rebind<Lane, decltype(wide)> narrow;
+      const auto times = Set(wide, static_cast<std::int16_t>(gain));
+      const auto high = Set(narrow, static_cast<Lane>(arithmetic_.llr_limit));
+      const auto low = Zero(narrow) - high;
+      transpose(frames, graph_.columns, rows, count, count, graph_.columns);
+      for (std::size_t i = 0, end = graph_.columns * count; i < end; i += Lanes(wide)) {
+        const auto steps = DemoteTo(narrow, PromoteTo(wide, Load(narrow, rows + i)) * times);
+        Store(Min(Max(steps, low), high), narrow, rows + i);
+      }
+    }
+    return kHasByteVectors;
   }
 
   /// Lane l gets frame sources[l] of the block.
@@ -216,7 +266,8 @@ class VectorDecoder final : public LaneDecoder {
   std::array<float, 256> byte_llrs_{};  ///< What each i8 posterior stands for.
   AlignedVector<Lane> inputs_, posteriors_, messages_, seen_, room_;
   AlignedVector<Total> totals_;
-  AlignedVector<Lane> frames_;  ///< A group, one frame after another.
+  AlignedVector<Lane> frames_;  ///< A group, or packed decisions, one frame after another.
+  std::vector<std::uint8_t> decisions_;
 };
 
 }  // namespace

@@ -228,23 +228,6 @@ std::uint32_t count_wrong(std::span<const std::uint64_t> counted, const LaneMask
   return static_cast<std::uint32_t>(count);
 }
 
-/// The same for decisions that are bytes.
-std::uint32_t count_wrong_bytes(std::span<const std::uint64_t> counted, const std::uint8_t* decisions,
-                                const std::uint64_t* codewords, int bit) {
-  const hn::ScalableTag<std::uint64_t> tag;
-  const hn::Rebind<std::uint32_t, decltype(tag)> words;
-  const hn::Rebind<std::uint8_t, decltype(tag)> bytes;
-  auto counts = Zero(tag);
-  std::size_t column = 0;
-  for (; column + Lanes(tag) <= counted.size(); column += Lanes(tag)) {
-    const auto decided = PromoteTo(tag, PromoteTo(words, LoadU(bytes, decisions + column)));
-    counts += And(Xor(decided, ShiftRightSame(LoadU(tag, codewords + column), bit)), LoadU(tag, &counted[column]));
-  }
-  std::uint64_t count = GetLane(SumOfLanes(tag, counts));
-  for (; column < counted.size(); ++column) count += (decisions[column] ^ codewords[column] >> bit) & counted[column];
-  return static_cast<std::uint32_t>(count);
-}
-
 }  // namespace tercet::ldpc::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -342,12 +325,21 @@ void transmit_group(const LinkPlan& link, const ChannelPoint& point, const Group
 
 std::uint32_t count_wrong_columns(std::span<const std::uint64_t> counted, std::uint32_t first,
                                   const Decisions& decisions, const std::uint64_t* codewords, std::uint32_t bit) {
-  if (decisions.masks.empty()) {
-    return TERCET_SIMD_DISPATCH(count_wrong_bytes)(counted, &decisions.bytes[first], codewords + first,
-                                                   static_cast<int>(bit));
+  if (!decisions.masks.empty()) {
+    return TERCET_SIMD_DISPATCH(count_wrong)(counted, &decisions.masks[first], static_cast<int>(decisions.lane),
+                                             codewords + first, static_cast<int>(bit));
   }
-  return TERCET_SIMD_DISPATCH(count_wrong)(counted, &decisions.masks[first], static_cast<int>(decisions.lane),
-                                           codewords + first, static_cast<int>(bit));
+  // Most frames are right throughout, and a long one's `counted` would have to come from far away.
+  std::uint64_t wrong = 0;
+  std::array<std::uint8_t, 1024> room;
+  for (std::size_t done = 0; done < counted.size(); done += room.size()) {
+    const std::span sent = std::span(room).first(std::min(room.size(), counted.size() - done));
+    Decisions{.masks = {codewords + first + done, sent.size()}, .lane = bit}.copy_to(sent);
+    const std::uint8_t* const decided = &decisions.bytes[first + done];
+    if (std::memcmp(sent.data(), decided, sent.size()) == 0) continue;
+    for (std::size_t i = 0; i < sent.size(); ++i) wrong += (sent[i] ^ decided[i]) & counted[done + i];
+  }
+  return static_cast<std::uint32_t>(wrong);
 }
 
 std::span<const float> TransposedGroup::llrs(FrameSource& source, FrameRange frames, std::size_t n) {
