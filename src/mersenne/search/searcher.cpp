@@ -21,6 +21,8 @@ namespace {
 // A third of a second on an H200, and ten seconds on a core: a measurement takes about half of one, once.
 constexpr double kGpuKWorthMeasuring = 2e11;
 constexpr double kCpuKWorthMeasuring = 1e10;
+// Other programs disturb a core, and a wrong kernel would halve its rate for good.
+constexpr int kCpuMeasuringRounds = 4;
 // The deep sieve saves a fifth of the time, and its measurement takes a second.
 constexpr double kSecondsWorthDeepMeasuring = 5;
 
@@ -57,7 +59,7 @@ class DeviceChoices {
     if (std::exchange(known.last_job, job) != job) known.k_count += k_count;
     if (known.shallow.count_per_second == 0 &&
         known.k_count >= (device_.is_gpu ? kGpuKWorthMeasuring : kCpuKWorthMeasuring)) {
-      known.shallow = measure_choice(runner, capabilities, kernels);
+      known.shallow = measure_choice(runner, capabilities, kernels, device_.is_gpu ? 1 : kCpuMeasuringRounds);
     }
     return deep_choice(runner, capabilities, known, k_count, runner_k_count).value_or(known.shallow);
   }

@@ -134,10 +134,13 @@ double measure_rate(std::span<Runner* const> runners, const KernelConfig& config
   return rate_of(4 * count, std::clamp((longer - taken) * 4 / 3, kMostCorrection * longer, longer));
 }
 
-Choice measure_choice(Runner& runner, const Capabilities& capabilities, std::span<const KernelRange> kernels) {
+Choice measure_choice(Runner& runner, const Capabilities& capabilities, std::span<const KernelRange> kernels,
+                      int rounds) {
   Runner* const alone = &runner;
   Trials trials({&alone, 1}, 0.022);
-  for (const KernelRange& kernel : kernels) trials.run(first_config(capabilities, kernel));
+  for (int round = 0; round < rounds; ++round) {
+    for (const KernelRange& kernel : kernels) trials.run(first_config(capabilities, kernel));
+  }
   trials.vary(&KernelConfig::tile_size, capabilities.tile_sizes);
   trials.vary(&KernelConfig::moduli, capabilities.depths);
   store_choice(tuning_key("2", capabilities, kernels), trials.best());

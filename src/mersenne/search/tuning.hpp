@@ -35,8 +35,9 @@ inline KernelConfig first_config(const Capabilities& capabilities, const KernelR
 double measure_rate(std::span<Runner* const> runners, const KernelConfig& config, int bits, double seconds);
 
 /// The fastest of these kernels, with its best depth and tile size, and no deep sieve. Takes about half a second, and
-/// is cached on disk.
-Choice measure_choice(Runner& runner, const Capabilities& capabilities, std::span<const KernelRange> kernels);
+/// is cached on disk. The kernels take turns for so many `rounds`, and the best of each counts.
+Choice measure_choice(Runner& runner, const Capabilities& capabilities, std::span<const KernelRange> kernels,
+                      int rounds = 1);
 
 /// What measure_choice() found in this or an earlier run.
 std::optional<Choice> cached_choice(const Capabilities& capabilities, std::span<const KernelRange> kernels);

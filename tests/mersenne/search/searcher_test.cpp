@@ -169,6 +169,21 @@ TEST(MersenneTuning, TakesWhatIsMeasuredFastestAndRemembersIt) {
   EXPECT_FALSE(cached_choice(capabilities, capabilities.kernels));
 }
 
+TEST(MersenneTuning, ADisturbedTrialIsMadeUpForInTheNextRound) {
+  class DisturbedAtFirst : public PacedRunner {
+    std::vector<Residue> run(std::uint64_t exponent, int witness_bits, const KernelConfig& config,
+                             std::span<const Stretch> stretches, const std::stop_token& stop, Form form) override {
+      is_disturbed_ = is_disturbed_ && config.kernel.name == "quick";
+      if (is_disturbed_) std::this_thread::sleep_for(std::chrono::microseconds(stretches[0].count));
+      return PacedRunner::run(exponent, witness_bits, config, stretches, stop, form);
+    }
+    bool is_disturbed_ = true;
+  } runner;
+  Capabilities capabilities = runner.capabilities();
+  std::ranges::reverse(capabilities.kernels);
+  EXPECT_EQ(measure_choice(runner, capabilities, capabilities.kernels, 2).config.kernel.name, "quick");
+}
+
 // A card on which the deep sieve gains with each doubling of its window, until that no longer fits the cache.
 class CachedRunner : public Runner {
  public:
