@@ -6,7 +6,6 @@
 
 #include "ldpc/floor/floor_sums.hpp"
 #include "ldpc/sim/result_json.hpp"
-#include "ldpc/sim/result_output.hpp"
 #include "ldpc/sim/results.hpp"
 #include "runtime/files.hpp"
 
@@ -221,27 +220,22 @@ FloorResults parse_floor(std::string_view text, std::string_view name) {
   return results;
 }
 
-FloorOutput::FloorOutput(const std::filesystem::path& path) : path_(path) {
+FloorOutput::FloorOutput(const std::filesystem::path& path) {
   if (path.empty()) return;
   check_extension(path, {".json"});
   file_.emplace(path);
 }
 
 std::optional<FloorResults> FloorOutput::saved() const {
-  if (!file_ || !file_->is_replaced()) return std::nullopt;
-  const std::optional<std::string> text = read_file_if_present(path_, kMaxResultBytes);
-  if (!text || text->empty()) return std::nullopt;
+  const std::optional<std::string> text = file_ ? file_->saved_text() : std::nullopt;
+  if (!text) return std::nullopt;
   return parse_floor(*text, name());
 }
 
 void FloorOutput::save(const FloorResults& results) {
   if (!file_) return;
   since_save_.restart();
-  const std::string text = format_floor(results);
-  if (text.size() > kMaxResultBytes) {
-    throw InputError(fmt::format("{}: a floor file may take {} MiB at most", name(), kMaxResultBytes >> 20));
-  }
-  file_->commit(text);
+  file_->save_text(format_floor(results), "floor file");
   save_interval_ = std::max(1.0, 20 * since_save_.seconds());
   since_save_.restart();
 }

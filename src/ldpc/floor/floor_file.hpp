@@ -2,8 +2,8 @@
 // them, and a failed frame. The estimates are there for other readers.
 #pragma once
 
+#include "ldpc/sim/result_output.hpp"
 #include "runtime/clock.hpp"
-#include "runtime/output_file.hpp"
 #include "tercet/ldpc/floor.hpp"
 
 namespace tercet::ldpc {
@@ -28,7 +28,7 @@ class FloorOutput {
  public:
   explicit FloorOutput(const std::filesystem::path& path);
 
-  [[nodiscard]] std::string name() const { return path_.string(); }
+  [[nodiscard]] std::string name() const { return file_ ? file_->name() : ""; }
   /// What it holds already. Throws InputError if that is neither nothing nor a floor.
   [[nodiscard]] std::optional<FloorResults> saved() const;
   void save(const FloorResults& results);
@@ -36,8 +36,7 @@ class FloorOutput {
   void save_if_due(const FloorResults& results);
 
  private:
-  std::filesystem::path path_;
-  std::optional<OutputFile> file_;
+  std::optional<ResultOutput> file_;
   Stopwatch since_save_;
   double save_interval_ = 0;
 };

@@ -141,7 +141,7 @@ FloorEstimate FloorPoint::estimate() const {
   const double heaviest = mixture.empty() ? 0 : cut;
   result.covered = mean_with_interval(sums.covered, heaviest);
   result.remainder = mean_of_runs(sums.remainder);
-  // A run may yet come whose whole remainder is undetected, as far as the largest that was seen of one frame.
+  // The upper limit also allows for a run of the mean size whose whole remainder is undetected.
   Estimate undetected = mean_of_runs(sums.remainder_undetected);
   undetected.high = mean_with_interval(sums.remainder_undetected,
                                        std::max(sums.remainder_undetected.largest, mean_of(sums.remainder)))

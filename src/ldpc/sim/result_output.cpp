@@ -25,20 +25,27 @@ bool holds_all_frames_of(const Results& sum, const Results& part) {
 
 }  // namespace
 
-std::optional<Results> ResultOutput::saved() const {
+std::optional<std::string> ResultOutput::saved_text() const {
   if (!is_replaced()) return std::nullopt;
-  const std::optional<std::string> text = read_file_if_present(path_, kMaxResultBytes);
-  if (!text || text->empty()) return std::nullopt;
-  return parse_results(*text, name());
+  std::optional<std::string> text = read_file_if_present(path_, kMaxResultBytes);
+  if (text && text->empty()) text.reset();
+  return text;
 }
 
-void ResultOutput::save(const Results& results) {
-  const std::string text = format_results(results);
+void ResultOutput::save_text(std::string_view text, std::string_view kind) {
   if (text.size() > kMaxResultBytes) {
-    throw InputError(fmt::format("{}: a result file may take {} MiB at most", name(), kMaxResultBytes >> 20));
+    throw InputError(fmt::format("{}: a {} may take {} MiB at most", name(), kind, kMaxResultBytes >> 20));
   }
   file_.commit(text);
 }
+
+std::optional<Results> ResultOutput::saved() const {
+  const std::optional<std::string> text = saved_text();
+  if (!text) return std::nullopt;
+  return parse_results(*text, name());
+}
+
+void ResultOutput::save(const Results& results) { save_text(format_results(results), "result file"); }
 
 RunFile::RunFile(const std::filesystem::path& path, const Execution& execution) {
   if (path.empty()) return;

@@ -20,6 +20,10 @@ class ResultOutput {
   [[nodiscard]] std::optional<Results> saved() const;
   void save(const Results& results);
 
+  /// The same for any format: nothing if the file is absent or empty; and `kind` names the format in an error.
+  [[nodiscard]] std::optional<std::string> saved_text() const;
+  void save_text(std::string_view text, std::string_view kind);
+
  private:
   std::filesystem::path path_;
   OutputFile file_;
