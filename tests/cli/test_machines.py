@@ -61,6 +61,11 @@ def test_auto_goes_on_past_cards_that_cannot_run(tercet, machine, engine, cuda, 
     interrupt(process)
 
 
+def test_a_driver_that_has_no_times_yet_does_not_end_a_run(tercet, machine):
+    job = ["ldpc", "sim", "nr-bg2-z2", "--ebn0", 1, "--errors", 0, "--frames", 64, "--device", "opencl:0", "--json"]
+    assert '"frames":64' in tercet(*job, env=machine("full", "late")).stdout
+
+
 def test_a_named_card_is_refused_and_not_replaced(tercet, machine):
     refusal = tercet("mersenne", "factor", 67, 1, 40, "--device", "cuda", env=machine("full"), status=1)
     assert "card is full" in refusal.stderr

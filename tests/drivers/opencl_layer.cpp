@@ -3,6 +3,7 @@
 //   gpu     it says that it is a GPU
 //   full    it can allocate nothing
 //   slow    each build takes a minute
+//   late    it has no times for the commands that it has run
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 #include <unistd.h>
@@ -58,6 +59,11 @@ cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, con
   return driver->clBuildProgram(program, count, devices, options, notify, data);
 }
 
+cl_int profiling_info(cl_event event, cl_profiling_info query, size_t size, void* value, size_t* size_out) {
+  return is("late") ? CL_PROFILING_INFO_NOT_AVAILABLE
+                    : driver->clGetEventProfilingInfo(event, query, size, value, size_out);
+}
+
 }  // namespace
 
 cl_int clGetLayerInfo(cl_layer_info query, size_t /*size*/, void* value, size_t* size_out) {
@@ -73,6 +79,7 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* entr
   layer.clCreateBuffer = create_buffer;
   layer.clEnqueueNDRangeKernel = launch;
   layer.clBuildProgram = build;
+  layer.clGetEventProfilingInfo = profiling_info;
   *entries_out = std::min<cl_uint>(entries, sizeof layer / sizeof(void*));
   *own = &layer;
   return CL_SUCCESS;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/clock.hpp"
 #include "runtime/gpu/backends.hpp"
 #include "runtime/shared_library.hpp"
 #include "runtime/text.hpp"
@@ -278,6 +279,7 @@ class OpenClStream final : public Stream {
   void start_timer() override {
     release_events();
     timing_ = true;
+    on_host_.restart();
   }
 
   double stop_timer() override {
@@ -286,10 +288,16 @@ class OpenClStream final : public Stream {
     if (events_.empty()) return 0;
     cl_ulong start_ns = 0;
     cl_ulong end_ns = 0;
-    check(cl().GetEventProfilingInfo(events_.front(), CL_PROFILING_COMMAND_START, sizeof start_ns, &start_ns, nullptr),
-          "read a timer");
-    check(cl().GetEventProfilingInfo(events_.back(), CL_PROFILING_COMMAND_END, sizeof end_ns, &end_ns, nullptr),
-          "read a timer");
+    const auto read = [](cl_event event, cl_profiling_info which, cl_ulong& nanoseconds) {
+      const cl_int status = cl().GetEventProfilingInfo(event, which, sizeof nanoseconds, &nanoseconds, nullptr);
+      if (status != CL_PROFILING_INFO_NOT_AVAILABLE) check(status, "read a timer");
+      return status == CL_SUCCESS;
+    };
+    // While other threads use the device, NVIDIA's driver may not have the times yet, though the queue has finished.
+    if (!read(events_.front(), CL_PROFILING_COMMAND_START, start_ns) ||
+        !read(events_.back(), CL_PROFILING_COMMAND_END, end_ns)) {
+      return on_host_.seconds();
+    }
     return static_cast<double>(end_ns - start_ns) * 1e-9;
   }
 
@@ -316,6 +324,7 @@ class OpenClStream final : public Stream {
   std::shared_ptr<Gpu> gpu_;
   cl_command_queue queue_ = nullptr;
   bool timing_ = false;
+  Stopwatch on_host_;
   bool is_all_flushed_ = false;
   std::vector<cl_event> events_;
 };
