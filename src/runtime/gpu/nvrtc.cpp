@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "runtime/gpu/cuda_driver.hpp"
@@ -40,6 +40,12 @@ const Nvrtc& nvrtc() {
   return instance;
 }
 
+std::pair<int, int> release() {
+  std::pair<int, int> numbers;
+  nvrtc().version(&numbers.first, &numbers.second);
+  return numbers;
+}
+
 int newest_architecture_for(int compute_capability) {
   int count = 0;
   nvrtc().architecture_count(&count);
@@ -66,12 +72,7 @@ bool has_nvrtc() {
   }
 }
 
-int nvrtc_major_release() {
-  int major = 0;
-  int minor = 0;
-  nvrtc().version(&major, &minor);
-  return major;
-}
+int nvrtc_major_release() { return release().first; }
 
 std::string compile_with_nvrtc(std::string_view name, const std::string& text, int compute_capability) {
   const Nvrtc& compiler = nvrtc();
@@ -92,8 +93,10 @@ std::string compile_with_nvrtc(std::string_view name, const std::string& text, i
   };
 
   const std::string target = fmt::format("--gpu-architecture={}_{}", exact ? "sm" : "compute", architecture);
-  const std::array options = {target.c_str(), "--std=c++17", "--fmad=false", "--disable-warnings"};
-  if (compiler.compile(program, options.size(), options.data()) != 0) {
+  std::vector options = {target.c_str(), "--std=c++17", "--fmad=false", "--disable-warnings"};
+  // To use the driver's cache it compiles inside the driver, and other threads' launches then stall until it ends.
+  if (release() >= std::pair(12, 9)) options.push_back("--no-cache");
+  if (compiler.compile(program, static_cast<int>(options.size()), options.data()) != 0) {
     throw DeviceError(fmt::format("NVRTC could not compile {}:\n{}", name, fetch(compiler.log_size, compiler.log)));
   }
   return exact ? fetch(compiler.cubin_size, compiler.cubin) : fetch(compiler.ptx_size, compiler.ptx);
