@@ -208,9 +208,14 @@ class FloorEstimator {
   }
 
   /// Until the pieces, the task's time or the point end.
-  void run_stage(FloorPoint& point, const FloorTask& task, std::span<const FloorComponent> components,
-                 PieceRange pieces, const std::function<void(FloorPieceResult&)>& take) {
+  void run_stage(FloorPoint& point, FloorTask task, std::span<const FloorComponent> components, PieceRange pieces,
+                 const std::function<void(FloorPieceResult&)>& take) {
     if (point.ended_by != FloorEnding::running) return;
+    // The logarithm of a low FER goes as the reciprocal of the noise's variance.
+    const double pilot_fer = task.cut / cut_factor(method_.frame_share, task.population);
+    if (pilot_fer < method_.least_split_fer && pilot_fer > 2 * kNoPilotFer) {
+      task.inflation = std::sqrt(std::log(pilot_fer) / std::log(method_.least_split_fer));
+    }
     const auto count_time = [&] { point.seconds += std::exchange(lap_, {}).seconds(); };
     const Outcome outcome = pool_->run(pack_floor_task(task, components), pieces, [&](const PieceResult& piece) {
       FloorPieceResult result = unpack_floor_piece(piece.bytes);

@@ -33,9 +33,9 @@ void FloorPiece::end_if_stopped() const {
   if (stop_.is_set()) throw Stopped();
 }
 
-std::span<const DrawVerdict> FloorPiece::decode(std::span<const Draw> draws, float keep) {
+std::span<const DrawVerdict> FloorPiece::decode(std::span<const Draw> draws, float keep, double deviation) {
   move_.keep = keep;
-  move_.fresh = static_cast<float>(std::sqrt(1 - double{keep} * keep));
+  move_.fresh = static_cast<float>(deviation * std::sqrt(1 - double{keep} * keep));
   verdicts_.resize(draws.size());
   sampler_.decode({.draws = draws, .move = move_, .words = words_, .verdicts = verdicts_, .stop = stop_});
   if (model_.jobs.size() > 1) {

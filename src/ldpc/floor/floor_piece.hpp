@@ -15,6 +15,7 @@ struct FloorScene {
   MixtureTables mixture;
   std::uint32_t population = 0;  ///< A sampler has twice as many slots.
   double cut = 0;
+  double inflation = 1;  ///< Splitting looks for failures in noise of this deviation.
 };
 
 /// Its noise, codewords and choices are a function of the key alone.
@@ -36,11 +37,12 @@ class FloorPiece {
   }
   double random_share() { return std::ldexp(static_cast<double>(random_() >> 11), -53); }
 
-  /// Noise with the share `keep` of that in Draw::from. Without early stop, the iterations are those that it would
-  /// take.
-  std::span<const DrawVerdict> decode(std::span<const Draw> draws, float keep);
+  /// Noise of this deviation, with the share `keep` of that in Draw::from. Without early stop, the iterations are those
+  /// that it would take.
+  std::span<const DrawVerdict> decode(std::span<const Draw> draws, float keep, double deviation = 1);
   /// p / q at the noise of each slot; infinity if the mixture is empty.
   std::vector<double> weights(std::span<const std::uint32_t> slots);
+  std::vector<float> energies(std::span<const std::uint32_t> slots) { return sampler_.energies(slots); }
   std::vector<float> noise(std::span<const std::uint32_t> slots) { return sampler_.noise(slots); }
   /// A frame that has failed, in full. Under a rule that is exact the reference decodes it too, and a DeviceError is
   /// thrown if that differs.

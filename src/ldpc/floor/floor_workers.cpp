@@ -48,6 +48,7 @@ class FloorWorker final : public Worker {
     scene_.mixture = MixtureTables(scene_.components, model_.z);
     scene_.population = task_.population;
     scene_.cut = task_.cut;
+    scene_.inflation = task_.inflation;
     if (proofs_) {
       proofs_->require("sampler", [&] {
         prove_sampler(*sampler_, model_.jobs, scene_.channel, model_.z,

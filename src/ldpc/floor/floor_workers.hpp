@@ -24,6 +24,7 @@ struct FloorTask {
   std::optional<double> llr_scale;
   std::uint32_t population = 0;
   double cut = 0;
+  double inflation = 1;
   double seconds = 0;  ///< A piece that is still running after this time is given up.
 };
 

@@ -32,7 +32,7 @@ class MixtureSearch {
                 const FloorPoint& point)
       : model_(model),
         slopes_(model.channel(model.experiment.point(point.value, point.llr_scale)).slopes),
-        cut_factor_(frame_share * static_cast<double>(kLeastFloorRuns * kSampledPopulations * point.population)),
+        cut_factor_(cut_factor(frame_share, point.population)),
         seconds_(seconds),
         run_(run),
         task_{.value = point.value, .llr_scale = point.llr_scale, .population = point.population} {}
@@ -99,7 +99,7 @@ class MixtureSearch {
   }
 
   [[nodiscard]] double cut() const {
-    return cut_factor_ * std::max({sum_of_parts(), scouted_fer_ / std::max(scouts_, 1), 1e-100});
+    return cut_factor_ * std::max({sum_of_parts(), scouted_fer_ / std::max(scouts_, 1), kNoPilotFer});
   }
 
  private:

@@ -13,6 +13,12 @@ namespace tercet::ldpc {
 /// that is known. It so bounds the covered part's relative variance too.
 inline constexpr double kLargestFrameShare = 0.01;
 
+/// The cut is this many times a pilot's FER, which is kNoPilotFer while no failure is known.
+inline double cut_factor(double frame_share, std::uint32_t population) {
+  return frame_share * static_cast<double>(kLeastFloorRuns * kSampledPopulations * population);
+}
+inline constexpr double kNoPilotFer = 1e-100;
+
 /// Runs so many pieces of a task, and passes on their results in order, as far as its time goes.
 using RunFloorStage = std::function<void(FloorTask, std::span<const FloorComponent>, std::uint64_t pieces,
                                          const std::function<void(FloorPieceResult&)>&)>;

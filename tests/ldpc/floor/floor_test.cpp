@@ -164,6 +164,24 @@ TEST(Floor, ClearsTheBoundOfTheLightestWordsOrSaysAtLeast) {
   }
 }
 
+// With so small a cut next to nothing is covered, so the remainder is the whole FER.
+TEST(Floor, TemperedSplittingMeetsExactAndCountedRates) {
+  const auto split = [](const Code& code, const FloorOptions& options, double least_split_fer) {
+    const FloorMethod method{.frame_share = 1e-30, .least_split_fer = least_split_fer};
+    const FloorEstimate found = estimated(method, code, options);
+    EXPECT_LT(found.covered.value, 1e-6 * found.fer);
+    return found.fer;
+  };
+  const Chains chains({9, 10, 9, 11});
+  EXPECT_NEAR(split(chains.code, floor_at(15.4, unstopped_min_sum(), 256), 1e-4) / chains.fer(15.4), 1, 0.3);
+
+  const Code code = Code::standard("nr-bg2-z3");
+  FloorOptions options = floor_at(6, fixed_nms(6), 256);
+  options.link.sent_bits = 60;
+  const Results counted = simulate(code, run_of(options.decoder, 6, 4'000'000, options.link), on_device("cpu"));
+  EXPECT_NEAR(split(code, options, 0.05) / counted.points.at(0).fer().value, 1, 0.2);
+}
+
 TEST(Floor, FindsTheCodewordsUnderAFloorOfDetectedFailures) {
   DecoderOptions narrow = decoder_of(Rule::oms, Schedule::layered, Precision::i8, 20);
   narrow.llr_bits = narrow.message_bits = 5;

@@ -47,13 +47,14 @@ TEST_P(SmallSampler, MovesJudgesAndWeighsAsTheReference) {
     for (const auto& [iterations, converged, failed, least, wrong, odd] : piece.decode(second, 0.9F)) {
       verdicts.emplace_back(iterations, converged, failed, least, wrong, odd);
     }
-    return std::tuple(verdicts, piece.noise(slots), sampler.log_ratios(slots, {}));
+    return std::tuple(verdicts, piece.noise(slots), sampler.log_ratios(slots, {}), piece.energies(slots));
   };
-  const auto [verdicts, noise, ratios] = run(*sampler_on(model, device(), 2 * kFrames));
-  const auto [wanted_verdicts, wanted_noise, wanted_ratios] = run(*make_reference_sampler(model.jobs));
+  const auto [verdicts, noise, ratios, energies] = run(*sampler_on(model, device(), 2 * kFrames));
+  const auto [wanted_verdicts, wanted_noise, wanted_ratios, wanted_energies] = run(*make_reference_sampler(model.jobs));
   EXPECT_EQ(verdicts, wanted_verdicts);
   EXPECT_THAT(noise, ::testing::Pointwise(::testing::FloatNear(1e-3F), wanted_noise));
   EXPECT_THAT(ratios, ::testing::Pointwise(::testing::FloatNear(1e-2F), wanted_ratios));
+  EXPECT_THAT(energies, ::testing::Pointwise(::testing::FloatNear(1e-2F), wanted_energies));
   const auto failures = std::ranges::count_if(verdicts, [](const auto& verdict) { return std::get<2>(verdict) != 0; });
   EXPECT_TRUE(failures > 2 && failures < kFrames - 2) << failures;
 }

@@ -101,6 +101,17 @@ class DeviceSampler final : public Sampler {
     return ratios;
   }
 
+  std::vector<float> energies(std::span<const std::uint32_t> slots) override {
+    std::vector<float> sums(slots.size());
+    if (slots.empty()) return sums;
+    const Buffer& results = results_.reserve(gpu_, sizeof(float) * slots.size());
+    const SamplerSizes sizes = sizes_for(slots.size());
+    launch_groups("sum_squares", sizes.frames, {sizes, send(requests_, slots), slots_.get(), results});
+    stream_->download(sums.data(), results, 0, sizeof(float) * sums.size());
+    stream_->wait();
+    return sums;
+  }
+
   std::vector<float> noise(std::span<const std::uint32_t> slots) override {
     std::vector<float> values(slots.size() * channel_->pitch);
     if (slots.empty()) return values;

@@ -66,6 +66,16 @@ class ReferenceSampler final : public Sampler {
     return ratios;
   }
 
+  std::vector<float> energies(std::span<const std::uint32_t> slots) override {
+    std::vector<float> sums;
+    for (const std::uint32_t slot : slots) {
+      double sum = 0;
+      for (const double value : slots_[slot]) sum += value * value;
+      sums.push_back(static_cast<float>(sum));
+    }
+    return sums;
+  }
+
   std::vector<float> noise(std::span<const std::uint32_t> slots) override {
     std::vector<float> all;
     for (const std::uint32_t slot : slots) all.insert(all.end(), slots_[slot].begin(), slots_[slot].end());
@@ -202,7 +212,9 @@ void prove_sampler(Sampler& sampler, const DecoderJobs& jobs, NoiseChannel chann
       const std::vector<float> noise = sampler.noise(slot);
       if (!are_close(noise, reference.noise(slot), 2e-3F)) return "it makes other noise than the reference";
       const std::vector<float> ratio = reference.log_ratios(slot, {});
-      if (!are_close(sampler.log_ratios(slot, {}), ratio, 0.01F + 1e-3F * std::abs(ratio[0]))) {
+      const std::vector<float> energy = reference.energies(slot);
+      if (!are_close(sampler.log_ratios(slot, {}), ratio, 0.01F + 1e-3F * std::abs(ratio[0])) ||
+          !are_close(sampler.energies(slot), energy, 1e-3F * energy[0])) {
         return "it weighs frames wrongly";
       }
       if (!is_like(verdict, reference_verdict(job, channel, noise, words, draws.at(frame).word), job.is_bit_exact())) {

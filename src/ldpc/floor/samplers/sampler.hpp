@@ -73,6 +73,8 @@ class Sampler {
   virtual void decode(const SampleBatch& batch) = 0;
   /// ln(q / p) at the noise of each slot, p being its true density. Needs: a mixture that is not empty.
   virtual std::vector<float> log_ratios(std::span<const std::uint32_t> slots, const StopSignal& stop) = 0;
+  /// The sum of the squares of each slot's `pitch` values.
+  virtual std::vector<float> energies(std::span<const std::uint32_t> slots) = 0;
   /// `pitch` values for each.
   virtual std::vector<float> noise(std::span<const std::uint32_t> slots) = 0;
 };

@@ -62,6 +62,19 @@ class VectorSampler final : public Sampler, FrameSource {
     return ratios;
   }
 
+  std::vector<float> energies(std::span<const std::uint32_t> slots) override {
+    std::vector<float> sums(slots.size());
+    for (std::size_t frame = 0; frame < slots.size(); ++frame) {
+      Floats sum = Zero(kFloats);
+      for (std::size_t at = 0; at < pitch_; at += kFloatLanes) {
+        const Floats values = Load(kFloats, &slots_[slots[frame] * pitch_ + at]);
+        sum = MulAdd(values, values, sum);
+      }
+      sums[frame] = GetLane(SumOfLanes(kFloats, sum));
+    }
+    return sums;
+  }
+
   std::vector<float> noise(std::span<const std::uint32_t> slots) override {
     std::vector<float> values(slots.size() * pitch_);
     for (std::size_t frame = 0; frame < slots.size(); ++frame) {

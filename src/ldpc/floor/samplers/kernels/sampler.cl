@@ -164,6 +164,22 @@ weigh_frames(SamplerSizes sizes, u32 components, u32 first, GLOBAL const u32* RE
   log_ratios[frame] = 0.693147181F * (largest + fast_log2(sum));
 }
 
+// A group to a frame.
+KERNEL(kSamplerGroup)
+sum_squares(SamplerSizes sizes, GLOBAL const u32* RESTRICT chosen, GLOBAL const float* RESTRICT slots,
+            GLOBAL float* RESTRICT energies) {
+  SHARED float all_sums[kSamplerGroup];
+  GLOBAL const float* noise = slots + (u64)chosen[group_id()] * sizes.pitch;
+  float sum = 0;
+  for (u32 at = local_id(); at < sizes.pitch; at += group_size()) sum = fma(noise[at], noise[at], sum);
+  all_sums[local_id()] = sum;
+  group_sync();  // orders those writes before the first thread's reads
+
+  if (local_id() != 0) return;
+  for (u32 thread = 1; thread < group_size(); ++thread) sum += all_sums[thread];
+  energies[group_id()] = sum;
+}
+
 // A thread to a value.
 KERNEL(256)
 gather_noise(SamplerSizes sizes, GLOBAL const u32* RESTRICT chosen, GLOBAL const float* RESTRICT slots,
