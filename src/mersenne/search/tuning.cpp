@@ -155,24 +155,30 @@ Choice measure_deep_choice(std::span<Runner* const> runners, const Capabilities&
                            const KernelConfig& shallow) {
   constexpr double kLeastGain = 1.02;
   constexpr double kClearlySlower = 0.9;
-  Trials trials(runners, 0.018);
-  trials.run(shallow);
-  const Choice without = trials.best();
+  constexpr double kTrialSeconds = 0.018;
+  constexpr u32 kDeepTrialModuli = 1 << 16;
+  constexpr u32 kDeepTrialTileSize = 43;
+  const Choice without{shallow, measure_rate(runners, shallow, shallow.kernel.bit_hi, kTrialSeconds)};
+  Trials trials(runners, kTrialSeconds);
 
+  // The second level takes over the first one's largest primes, and its table needs some room in the first-level cache.
+  KernelConfig config = shallow;
+  config.moduli = std::min(shallow.moduli, kDeepTrialModuli);
+  config.tile_size = std::min(shallow.tile_size, kDeepTrialTileSize);
   // A larger window is worth larger primes, until it no longer fits the cache.
   const DeepConfig deepest = capabilities.deepest;
-  KernelConfig config = shallow;
-  for (int bits = kLeastWindowBits; bits <= deepest.window_bits; ++bits) {
+  const auto try_window = [&](int bits) {
+    if (bits < kLeastWindowBits || bits > deepest.window_bits) return 0.0;
     config.deep = {std::min(bits + 1, deepest.prime_bits), bits};
-    if (trials.run(config) < kClearlySlower) break;
-  }
-  if (config = trials.best().config; config.deep != DeepConfig{}) {
-    if (--config.deep.prime_bits >= kLeastDeepBits) trials.run(config);
-    // The second level can take over some of the first one's primes.
-    std::vector<u32> depths = capabilities.depths;
-    std::erase_if(depths, [&](u32 depth) { return depth > shallow.moduli; });
-    trials.vary(&KernelConfig::moduli, depths);
-  }
+    return trials.run(config);
+  };
+  for (int bits = kLeastWindowBits; try_window(bits) >= kClearlySlower;) bits += 2;
+  const int window_bits = trials.best().config.deep.window_bits;
+  try_window(window_bits - 1);
+  try_window(window_bits + 1);
+  config = trials.best().config;
+  config.moduli /= 2;
+  if (std::ranges::count(capabilities.depths, config.moduli) != 0) trials.run(config);
   const Choice best = trials.best().count_per_second > kLeastGain * without.count_per_second ? trials.best() : without;
   store_choice(tuning_key("deep", capabilities, {&shallow.kernel, 1}), best);
   return best;

@@ -185,13 +185,14 @@ TEST(MersenneTuning, ADisturbedTrialIsMadeUpForInTheNextRound) {
 }
 
 // A card on which the deep sieve gains with each doubling of its window, until that no longer fits the cache.
+// Beside the deepest first level, which is the best alone, it only loses.
 class CachedRunner : public Runner {
  public:
   explicit CachedRunner(int cache_bits) : cache_bits_(cache_bits) {}
 
   [[nodiscard]] Capabilities capabilities() const override {
     return {.kernels = {{"any", 0, 80}},
-            .depths = {100},
+            .depths = {1 << 18, 1 << 16},
             .tile_sizes = {1},
             .deepest = {28, 28},
             .identity = "cached " + std::to_string(cache_bits_)};
@@ -199,8 +200,8 @@ class CachedRunner : public Runner {
   std::vector<Residue> run(std::uint64_t /*exponent*/, int /*witness_bits*/, const KernelConfig& config,
                            std::span<const Stretch> stretches, const std::stop_token& /*stop*/,
                            Form /*form*/) override {
-    const std::uint64_t pace =
-        config.deep.window_bits > cache_bits_ ? 256 : 64 >> 2 * std::max(config.deep.prime_bits - 22, 0);
+    const bool is_crowded = config.deep.window_bits > (config.moduli > 1 << 16 ? 0 : cache_bits_);
+    const std::uint64_t pace = is_crowded ? 256 : 64 >> 2 * std::max(config.deep.prime_bits - 22, 0);
     std::this_thread::sleep_for(std::chrono::nanoseconds(stretches[0].count * pace / 4));
     return {};
   }
@@ -219,8 +220,9 @@ TEST(MersenneTuning, FitsTheWindowToTheCacheOrDoesWithout) {
     EXPECT_EQ(describe(cached_deep_choice(capabilities, shallow.kernel).value_or(Choice{}).config), text);
     return text;
   };
-  EXPECT_EQ(chosen_for(23), "any, up to 100 sieve primes, tiles of 1 KiB, then primes to 2^24 in windows of 1024 KiB");
-  EXPECT_EQ(chosen_for(21), "any, up to 100 sieve primes, tiles of 1 KiB");
+  EXPECT_EQ(chosen_for(23),
+            "any, up to 65536 sieve primes, tiles of 1 KiB, then primes to 2^24 in windows of 1024 KiB");
+  EXPECT_EQ(chosen_for(21), "any, up to 262144 sieve primes, tiles of 1 KiB");
 }
 
 }  // namespace

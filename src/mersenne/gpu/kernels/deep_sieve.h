@@ -1,6 +1,6 @@
 // The sieve's second level. Primes far larger than a tile strike windows of a bitmap in global memory, from which the
 // tiles of the next launch start. Groups run roughly in order, and neighbours strike the same window, which therefore
-// stays in the L2 cache. A thread takes one prime before each powering, and the cache's atomic units work meanwhile.
+// stays in the L2 cache. A group strikes before it turns to its tile, while the multiprocessor's other groups power.
 //
 // A prime keeps no state between windows. Finding its place anew costs 20 instructions, and spares a table for each
 // class, its traffic, and any order among groups.
@@ -42,6 +42,8 @@ DEVICE_FN u32 first_multiple(Words first, DeepPrime prime, int rounds) {
 
 #if !TERCET_HOST
 
+enum { kDeepFetched = 4 };
+
 // A load that the caches may drop first, so that the table does not push the windows out.
 DEVICE_FN DeepPrime load_once(GLOBAL const DeepPrime* address) {
 #if TERCET_SM
@@ -59,58 +61,35 @@ typedef struct {
   int rounds;
 } DeepTables;
 
-// A thread's way through its share of one window: a prime from each slice of the table.
-typedef struct {
-  Words first;
-  u32 begin;  // these two count bits of the bitmap
-  u32 end;
-  u32 index;
-  DeepPrime prime;  // it arrives while the thread powers
-} Strikes;
-
-// A share past the last has no primes.
-DEVICE_FN Strikes start_strikes(u32 share, const Launch* launch, GLOBAL const Row* rows, const DeepTables* tables) {
-  const DeepLaunch* deep = &launch->deep;
-  const bool exists = share < deep->shares;
-  const Row row = rows[exists ? launch->row_count + share / deep->row_shares : 0];
-  Strikes strikes;
-  strikes.first = row.first;
-  strikes.begin = 32 * row.first_word;
-  strikes.end = strikes.begin + row.count;
-  strikes.index = exists ? deep->first_prime + share % deep->row_shares * kGroupSize + local_id() : deep->end_prime;
-  strikes.prime.value = strikes.prime.weight = 0;
-  if (strikes.index < deep->end_prime) strikes.prime = load_once(tables->primes + strikes.index);
-  return strikes;
-}
-
-// Needs: index < end_prime, and the prime and the bitmap's size are below 2^31.
-DEVICE_FN void strike_next_prime(Strikes* strikes, const DeepLaunch* deep, const DeepTables* tables) {
-  const DeepPrime prime = strikes->prime;
-  u32 position =
-      prime.weight != 0 ? strikes->begin + first_multiple(strikes->first, prime, tables->rounds) : strikes->end;
+// Needs: the prime and the bitmap's size are below 2^31.
+DEVICE_FN void strike_window(Row row, DeepPrime prime, const DeepTables* tables) {
+  if (prime.weight == 0) return;
+  const u32 begin = 32 * row.first_word;
   NO_UNROLL
-  for (; position < strikes->end; position += prime.value) {
-    atomic_or32(&tables->bitmap[position / 32], 1U << (position % 32));
+  for (u32 bit = begin + first_multiple(row.first, prime, tables->rounds); bit < begin + row.count;
+       bit += prime.value) {
+    atomic_or32(&tables->bitmap[bit / 32], 1U << (bit % 32));
   }
-  strikes->index += deep->row_shares * kGroupSize;
-  if (strikes->index < deep->end_prime) strikes->prime = load_once(tables->primes + strikes->index);
 }
 
-DEVICE_FN void finish_strikes(Strikes* strikes, const DeepLaunch* deep, const DeepTables* tables) {
-  NO_UNROLL
-  while (strikes->index < deep->end_prime) strike_next_prime(strikes, deep, tables);
-}
-
-// The share that a group strikes between its powerings.
-DEVICE_FN u32 own_share(void) { return group_id_y() * group_count() + group_id(); }
-
-// Those that no powering hides: the group's own if it has no tile, and its part of any beyond the number of groups.
-DEVICE_FN void strike_spare_shares(bool has_tile, const Launch* launch, GLOBAL const Row* rows,
-                                   const DeepTables* tables) {
+// A share of one window gives each thread a prime from each slice of the table. It fetches several at once.
+DEVICE_FN void strike_shares(const Launch* launch, GLOBAL const Row* rows, const DeepTables* tables) {
+  const DeepLaunch* deep = &launch->deep;
+  const u32 slice = deep->row_shares * kGroupSize;
   const u32 groups = group_count() * launch->row_count;
-  for (u32 share = own_share() + (has_tile ? groups : 0); share < launch->deep.shares; share += groups) {
-    Strikes strikes = start_strikes(share, launch, rows, tables);
-    finish_strikes(&strikes, &launch->deep, tables);
+  for (u32 share = group_id_y() * group_count() + group_id(); share < deep->shares; share += groups) {
+    const Row row = rows[launch->row_count + share / deep->row_shares];
+    u32 index = deep->first_prime + share % deep->row_shares * kGroupSize + local_id();
+    NO_UNROLL
+    for (; index + (kDeepFetched - 1) * slice < deep->end_prime; index += kDeepFetched * slice) {
+      DeepPrime primes[kDeepFetched];
+      UNROLL
+      for (int i = 0; i < kDeepFetched; ++i) primes[i] = load_once(tables->primes + (index + i * slice));
+      UNROLL
+      for (int i = 0; i < kDeepFetched; ++i) strike_window(row, primes[i], tables);
+    }
+    NO_UNROLL
+    for (; index < deep->end_prime; index += slice) strike_window(row, load_once(tables->primes + index), tables);
   }
 }
 

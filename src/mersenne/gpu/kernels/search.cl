@@ -29,7 +29,7 @@ DEVICE_FN void report(GLOBAL Report* reports, u32 capacity, u32 index, Words res
     const Row row = rows[group_id_y()];                                                                        \
     const u32 start = group_id() * 32 * kGroupSize * launch.thread_words;                                      \
     const DeepTables deep = {deep_primes, next_bitmap, deep_rounds(words)};                                    \
-    strike_spare_shares(start < row.count, &launch, rows, &deep);                                              \
+    strike_shares(&launch, rows, &deep);                                                                       \
     if (start >= row.count) return;                                                                            \
     if (launch.modulus_count != 0) {                                                                           \
       strike_tile(tile, ranks, start, &launch, moduli, phases + group_id_y() * launch.modulus_count, patterns, \
@@ -37,10 +37,8 @@ DEVICE_FN void report(GLOBAL Report* reports, u32 capacity, u32 index, Words res
     }                                                                                                          \
     group_sync(); /* all strikes precede the count */                                                          \
     rank_survivors(tile, ranks, start, row, &launch);                                                          \
-    Strikes strikes = start_strikes(own_share(), &launch, rows, &deep);                                        \
     for (Survivors own = own_survivors(tile, ranks, launch.thread_words); own.left > 0; --own.left) {          \
       const u32 index = start + next_survivor(&own, tile);                                                     \
-      if (strikes.index < launch.deep.end_prime) strike_next_prime(&strikes, &launch.deep, &deep);             \
       const Words q = candidate_at(row.first, launch.stride, index, words);                                    \
       const u32 q_inverse = negative_inverse(q.word[0]);                                                       \
       const Words residue = power_##name(q, q_inverse, &schedule);                                             \
@@ -48,7 +46,6 @@ DEVICE_FN void report(GLOBAL Report* reports, u32 capacity, u32 index, Words res
         report(reports, launch.report_capacity, index, residue);                                               \
       }                                                                                                        \
     }                                                                                                          \
-    finish_strikes(&strikes, &launch.deep, &deep);                                                             \
   }
 
 #ifdef ONLY_SEARCH
