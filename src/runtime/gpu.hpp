@@ -143,6 +143,8 @@ class Gpu {
   [[nodiscard]] virtual std::uint64_t free_bytes() const { return device().memory_bytes; }
   virtual Buffer allocate(std::size_t bytes) = 0;
   virtual PinnedBuffer allocate_pinned(std::size_t bytes) = 0;
+  /// The same memory, for kernels to write across the bus; empty if they cannot.
+  virtual Buffer map(const PinnedBuffer& /*pinned*/) { return {}; }
   /// Someone else's CUDA memory, which stays theirs. Waits for the work queued on the default stream.
   virtual Buffer borrow(const void* cuda_address, std::size_t bytes) = 0;
   virtual std::unique_ptr<Stream> make_stream() = 0;

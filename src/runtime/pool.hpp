@@ -51,6 +51,10 @@ class Worker {
   /// it ends the task only if no device is left. Any other exception ends the task. Both reach WorkerPool::run's
   /// caller.
   virtual Bytes run(PieceRange pieces, const std::stop_token& stop) = 0;
+
+  /// Whether a GPU's worker spends its time on the host, as the CPU's do. It then runs on their threads, which are kept
+  /// from task to task. Needs: the device has no more such workers than it was given threads.
+  [[nodiscard]] virtual bool keeps_a_core_busy() const { return false; }
 };
 
 using Workers = std::vector<std::unique_ptr<Worker>>;

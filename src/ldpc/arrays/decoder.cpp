@@ -59,8 +59,11 @@ struct MappedGraph {
 
 class DecodeWorker final : public Worker {
  public:
-  DecodeWorker(std::shared_ptr<ArrayDecoder> decoder, const Arithmetic& arithmetic, const FrameArrays& call)
-      : decoder_(std::move(decoder)), arithmetic_(arithmetic), call_(call) {}
+  DecodeWorker(std::shared_ptr<ArrayDecoder> decoder, const Arithmetic& arithmetic, const FrameArrays& call,
+               bool has_a_core)
+      : decoder_(std::move(decoder)), arithmetic_(arithmetic), call_(call), has_a_core_(has_a_core) {}
+
+  [[nodiscard]] bool keeps_a_core_busy() const override { return has_a_core_; }
 
   Grain begin(std::string_view /*task*/) override {
     const BatchSizes sizes = decoder_->batch_sizes(false);
@@ -75,6 +78,7 @@ class DecodeWorker final : public Worker {
   std::shared_ptr<ArrayDecoder> decoder_;
   const Arithmetic& arithmetic_;
   const FrameArrays& call_;
+  bool has_a_core_;
 };
 
 /// One job on its devices. A small call runs on the calling thread, and any other in a pool.
@@ -142,7 +146,7 @@ class DecodePool {
 
   [[nodiscard]] bool is_small(std::size_t frames) const {
     if (!first_) return false;
-    if (runs_kernels(*first_)) return frames <= on_first_.front()->batch_sizes(false).least;
+    if (runs_kernels(*first_)) return frames <= std::size_t{2} * on_first_.front()->batch_sizes(false).least;
     return frames == 1 ||
            static_cast<double>(frames) * job_->graph.edges() * job_->typical_iterations() <= kSmallCallUpdates;
   }
@@ -151,8 +155,9 @@ class DecodePool {
     const auto make_workers = [this](const Device& device, int threads) {
       Workers workers;
       const auto add = [&](auto&& decoders) {
+        const bool have_cores = std::ssize(decoders) <= threads;
         for (auto& decoder : decoders)
-          workers.push_back(std::make_unique<DecodeWorker>(std::move(decoder), arithmetic_, call_));
+          workers.push_back(std::make_unique<DecodeWorker>(std::move(decoder), arithmetic_, call_, have_cores));
       };
       first_&& device.id == first_->id ? add(std::vector(on_first_)) : add(decoders_on(device, threads));
       return workers;

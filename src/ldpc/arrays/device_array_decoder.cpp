@@ -1,7 +1,7 @@
 // Arrays on a CUDA or OpenCL device. Only the caller's own values cross the bus: the map runs on the device.
 //
-// Host memory passes through pinned buffers. Several streams, each with a thread, take turns at the decoder, so that
-// one's copying overlaps another's decoding.
+// Host memory passes through pinned buffers. Several streams have a thread each, so that one's copying overlaps
+// another's decoding.
 #include <bit>
 #include <cstring>
 
@@ -15,8 +15,11 @@ namespace {
 
 /// An array passes through two pinned halves of this size, which stay in the processor's cache.
 constexpr std::size_t kChunkBytes = 1 << 20;
-/// Of a stream's inputs: what is worth a thread of its own, and what hides the cost of the launches.
-constexpr std::size_t kLeastPieceBytes = 4 << 20;
+/// The kernels write a small output straight to the host, which saves the start of a copy.
+constexpr std::size_t kMappedBytes = 64 << 10;
+/// Of a stream's inputs: what is worth a thread of its own, and what hides the cost of the launches, or of a turn.
+constexpr std::size_t kLeastPieceBytes = 2 << 20;
+constexpr std::size_t kQueuedPieceBytes = 8 << 20;
 constexpr std::size_t kPieceBytes = 32 << 20;
 /// A server's core copies some 4 GB/s, and the bus carries up to 55.
 constexpr double kCopyBytesPerSecond = 4e9;
@@ -65,6 +68,7 @@ class Passage {
   Buffer open(Gpu& gpu, Stream& stream, std::span<T> values, bool in_cuda_memory) {
     const std::size_t bytes = values.size_bytes();
     result_ = {};
+    is_mapped_ = false;
     if (bytes == 0) return {};
     if (in_cuda_memory) return gpu.borrow(values.data(), bytes);
     const std::size_t pinned_bytes = std::min(std::bit_ceil(bytes), 2 * kChunkBytes);
@@ -79,13 +83,17 @@ class Passage {
       }
     } else {
       result_ = std::as_writable_bytes(values);
+      const Buffer mapped = bytes <= kMappedBytes ? gpu.map(pinned_) : Buffer{};
+      is_mapped_ = mapped.bytes != 0;
+      if (is_mapped_) return mapped;
     }
     return buffer;
   }
 
   /// For an output: these two, with a wait between them.
   void download(Stream& stream, std::size_t offset = 0) const {
-    if (offset < result_.size()) stream.download(half_for(offset), on_device_.get(), offset, result_size(offset));
+    if (offset < result_.size() && !is_mapped_)
+      stream.download(half_for(offset), on_device_.get(), offset, result_size(offset));
   }
   void deliver(Stream& stream) const {
     for (std::size_t offset = 0; offset < result_.size(); offset += kChunkBytes) {
@@ -104,6 +112,7 @@ class Passage {
   PinnedBuffer pinned_;
   GrowingBuffer on_device_;
   std::span<std::byte> result_;
+  bool is_mapped_ = false;
 };
 
 class DeviceArrayDecoder final : public ArrayDecoder {
@@ -120,14 +129,15 @@ class DeviceArrayDecoder final : public ArrayDecoder {
     const std::uint32_t length = std::max(map_.inputs, map_.columns);
     BatchSizes sizes = shared_->decoders.batch_sizes(length);
     if (in_cuda_memory) return sizes;
-    // The streams share the memory that two would have, and take turns at the decoder. So a piece should take several
-    // times as long to copy as the decoder does for even one frame.
+    // The streams share the memory that two would have. Where they take turns at the decoder, a piece should take
+    // several times as long to copy as the decoder does for even one frame.
     const double frame_bytes = 1.0 * input_size_ * length;
     const std::uint32_t affordable = std::max(2 * sizes.most / std::max(streams_, 2U), 1U);
     const std::uint32_t slots = std::min(sizes.least, affordable);
-    const double least_bytes =
-        std::max<double>(kLeastPieceBytes, 4 * kCopyBytesPerSecond * shared_->decoders.least_seconds());
-    const double rounds = std::min<double>(kPieceBytes / frame_bytes, affordable) / slots;
+    const double turn_seconds = shared_->decoders.least_turn_seconds(slots);
+    const double least_bytes = std::max<double>(kLeastPieceBytes, 4 * kCopyBytesPerSecond * turn_seconds);
+    const double most_bytes = turn_seconds == 0 ? kQueuedPieceBytes : kPieceBytes;
+    const double rounds = std::min<double>(most_bytes / frame_bytes, affordable) / slots;
     sizes.most = slots * std::max(static_cast<std::uint32_t>(rounds), 1U);
     sizes.least = static_cast<std::uint32_t>(std::clamp<double>(least_bytes / frame_bytes, 1, sizes.most));
     return sizes;
@@ -138,6 +148,9 @@ class DeviceArrayDecoder final : public ArrayDecoder {
     const auto frames = static_cast<u32>(arrays.frames);
     input_size_ = arrays.floats.empty() ? 1 : sizeof(float);
     const MapShape shape{frames, map_.inputs, map_.columns, map_.syndrome_bits, map_.least_informed, map_.input_factor};
+    const std::size_t status_bytes = sizeof(u32) * (kStatusFrames + frames);
+    stream_->zero(status_.reserve(gpu_, status_bytes), 0,
+                  status_bytes);  // First, so that it runs while the host copies.
     Passage* next = passages_.data();
     const auto open = [&](auto values) { return next++->open(gpu_, *stream_, values, arrays.in_cuda_memory); };
     const Buffer floats = open(arrays.floats);
@@ -167,9 +180,7 @@ class DeviceArrayDecoder final : public ArrayDecoder {
         .stop = stop};
 
     gather(shape, floats, bytes, syndromes, passes_floats ? Buffer{} : batch.llrs);
-    // Else the other streams, which take turns with this one, would wait for its copying too.
-    if (!arrays.in_cuda_memory && arrays.floats.size_bytes() + arrays.bytes.size() > kChunkBytes) stream_->wait();
-    name_ = shared_->decoders.decode(*stream_, arithmetic, batch).name;
+    name_ = shared_->decoders.queue(*stream_, arithmetic, batch, workspace_);
     if (picks_bits && bits.bytes != 0) {
       pick_bits(gpu_, *stream_, {frames, stride, 0, map_.outputs.size(), map_.packed ? 1U : 0U}, shared_->outputs,
                 batch.bits, bits);
@@ -194,8 +205,6 @@ class DeviceArrayDecoder final : public ArrayDecoder {
 
   void gather(const MapShape& shape, const Buffer& floats, const Buffer& bytes, const Buffer& syndromes,
               const Buffer& llrs) {
-    const std::size_t status_bytes = sizeof(u32) * (kStatusFrames + shape.frames);
-    stream_->zero(status_.reserve(gpu_, status_bytes), 0, status_bytes);
     const Kernel& kernel = shared_->program.kernel("gather_llrs");
     const std::uint32_t fitting = std::min(round_up(ceil_div(shape.columns, kGatherRun), kWarp), 256U);
     const std::uint32_t group_size = std::min(gpu_.device().is_gpu ? fitting : 16U, kernel.max_group_size());
@@ -223,6 +232,7 @@ class DeviceArrayDecoder final : public ArrayDecoder {
   std::size_t input_size_ = sizeof(float);  ///< In the latest call, which the next is likely to follow.
   std::string name_;
   std::array<Passage, 8> passages_;
+  Workspace workspace_;
   GrowingBuffer llrs_;
   GrowingBuffer bits_;
   GrowingBuffer posteriors_;

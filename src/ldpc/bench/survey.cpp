@@ -74,6 +74,7 @@ void build_kernels(const Code& code, const SimulationOptions& simulation, const 
   const Experiment experiment(code, simulation, device.is_gpu);
   const auto trials = make_trials(experiment, device, 1, std::numeric_limits<double>::infinity());
   trials.front()->time_decoder(experiment.point(simulation.points.front()), {.first = 0, .count = 1});
+  static_cast<void>(trials.front()->batch_sizes());  // Large batches may take another kernel than one frame does.
 }
 
 /// The all-zero word at an Es/N0 of 3 dB, for 61 frames and then over again. Without early stop any values take as

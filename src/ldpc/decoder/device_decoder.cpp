@@ -182,21 +182,43 @@ void DeviceDecoders::prove(Candidate& candidate, Stream& stream, const Arithmeti
   candidate.proved = true;
 }
 
-DeviceDecoders::Run DeviceDecoders::decode(Stream& stream, const Arithmetic& arithmetic, const DeviceBatch& batch) {
-  const bool soft = batch.posteriors.bytes != 0;
-  std::unique_lock choice(choosing_);
-  soft_ = soft;
-  Candidate* candidate = &choose(batch.frames, soft);
+DeviceDecoders::Candidate& DeviceDecoders::choose_proved(Stream& stream, const Arithmetic& arithmetic,
+                                                         const DeviceBatch& batch) {
+  soft_ = batch.posteriors.bytes != 0;
+  Candidate* candidate = &choose(batch.frames, soft_);
   while (!candidate->proved) {  // A proof also measures it, which may change the choice.
     const std::scoped_lock turn(running_);
-    prove(*candidate, stream, arithmetic, soft);
-    candidate = &choose(batch.frames, soft);
+    prove(*candidate, stream, arithmetic, soft_);
+    candidate = &choose(batch.frames, soft_);
   }
-  Run run{.name = candidate->offer.name + failure_};
+  return *candidate;
+}
+
+std::string DeviceDecoders::queue(Stream& stream, const Arithmetic& arithmetic, const DeviceBatch& batch,
+                                  Workspace& own) {
+  std::unique_lock choice(choosing_);
+  const Candidate& candidate = choose_proved(stream, arithmetic, batch);
+  const bool takes_turn = batch.frames > candidate.decoder->most_queued();
+  std::string name = candidate.offer.name + failure_;
+  calls_ += takes_turn ? 0 : 1;
+  choice.unlock();
+
+  if (takes_turn) {
+    stream.wait();  // Else the other streams would wait for this one's copying too.
+    return decode(stream, arithmetic, batch).name;
+  }
+  candidate.decoder->queue(stream, arithmetic, batch, own);
+  return name;
+}
+
+DeviceDecoders::Run DeviceDecoders::decode(Stream& stream, const Arithmetic& arithmetic, const DeviceBatch& batch) {
+  std::unique_lock choice(choosing_);
+  const Candidate& candidate = choose_proved(stream, arithmetic, batch);
+  Run run{.name = candidate.offer.name + failure_};
   choice.unlock();
 
   std::unique_lock turn(running_);
-  run.seconds = candidate->decoder->decode(stream, arithmetic, batch);
+  run.seconds = candidate.decoder->decode(stream, arithmetic, batch);
   turn.unlock();
 
   choice.lock();
@@ -223,9 +245,10 @@ BatchSizes DeviceDecoders::batch_sizes(std::uint32_t length) {
   return {.least = std::min(choose(most, soft_).decoder->slots(), most), .most = most};
 }
 
-double DeviceDecoders::least_seconds() {
+double DeviceDecoders::least_turn_seconds(std::uint32_t frames) {
   const std::scoped_lock lock(choosing_);
-  return choose(most_frames_, soft_).offer.seconds(1);
+  const Candidate& candidate = choose(most_frames_, soft_);
+  return frames <= candidate.decoder->most_queued() ? 0 : candidate.offer.seconds(1);
 }
 
 }  // namespace tercet::ldpc::gpu

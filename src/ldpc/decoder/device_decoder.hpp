@@ -64,6 +64,25 @@ struct DeviceBatch {
 /// The fewest output columns, from `wanted` up, that every kind can give: whole circulants.
 std::uint32_t output_columns(const DecoderJob& job, std::uint32_t wanted);
 
+/// For a kernel that runs many iterations: the factor or offset of each, as words on the device.
+class DeviceCorrections {
+ public:
+  /// Empty while all iterations have the same.
+  const Buffer& get(Gpu& gpu, const DecoderJob& job, const Arithmetic& arithmetic, bool halves);
+
+ private:
+  std::vector<Correction> uploaded_;
+  bool halves_ = false;
+  Buffer words_;
+};
+
+/// What a launch needs besides its batch. A stream that has one of its own need not take turns with the others.
+struct Workspace {
+  GrowingBuffer scratch;
+  GrowingBuffer ticket;
+  DeviceCorrections corrections;
+};
+
 /// A kind's kernels, tables and scratch memory on one device. Calls of decode() never overlap.
 class DeviceDecoder {
  public:
@@ -78,6 +97,12 @@ class DeviceDecoder {
   /// Decodes the batch after the stream's other work, in any number of launches; waits for them, and returns the
   /// device's time for them.
   virtual double decode(Stream& stream, const Arithmetic& arithmetic, const DeviceBatch& batch) = 0;
+
+  /// The most frames that queue() takes. These two may be called during decode().
+  [[nodiscard]] virtual std::uint32_t most_queued() const { return 0; }
+  /// Queues one launch that decodes the whole batch, and returns at once.
+  virtual void queue(Stream& /*stream*/, const Arithmetic& /*arithmetic*/, const DeviceBatch& /*batch*/,
+                     Workspace& /*own*/) const {}
 };
 
 /// What a kind would do for a job. It may refer to the job.
@@ -131,6 +156,8 @@ class DeviceDecoders {
 
   /// Batches take turns: each fills the device, so they can share their scratch memory and their times add up.
   Run decode(Stream& stream, const Arithmetic& arithmetic, const DeviceBatch& batch);
+  /// The same, untimed. Where the decoder can, it takes no turn and does not wait. Returns the decoder's name.
+  std::string queue(Stream& stream, const Arithmetic& arithmetic, const DeviceBatch& batch, Workspace& own);
 
   /// The sum of those times so far.
   double busy_seconds();
@@ -138,8 +165,9 @@ class DeviceDecoders {
   void wait_for_builds();
   /// For frames of which `length` values each are on the device.
   BatchSizes batch_sizes(std::uint32_t length);
-  /// About how long the decoder of large batches takes for even one frame. Needs: batch_sizes() has been called.
-  double least_seconds();
+  /// About how long a turn of the decoder of large batches takes for even one frame, or 0 if batches of `frames` take
+  /// no turns. Needs: batch_sizes() has been called.
+  double least_turn_seconds(std::uint32_t frames);
 
  private:
   struct Candidate {
@@ -152,6 +180,7 @@ class DeviceDecoders {
   };
 
   Candidate& choose(double frames, bool soft);
+  Candidate& choose_proved(Stream& stream, const Arithmetic& arithmetic, const DeviceBatch& batch);
   bool is_ready(Candidate& candidate, bool build_pays);
   void prove(Candidate& candidate, Stream& stream, const Arithmetic& arithmetic, bool soft);
 

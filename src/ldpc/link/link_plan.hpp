@@ -86,6 +86,8 @@ struct ChannelPoint {
   float sigma = 1;
   std::uint32_t threshold = 0;  ///< BSC and BEC.
   float hard_llr = 0;           ///< BSC and BEC: the LLR of a received 0.
+
+  bool operator==(const ChannelPoint&) const = default;
 };
 
 }  // namespace tercet::ldpc

@@ -32,6 +32,8 @@ class BlockTrials {
                     const StopSignal& stop, std::vector<BlockFault>& faults) = 0;
   /// The LLRs that run() gives the decoder. Needs: a list.
   virtual std::vector<float> receive(std::size_t round, std::span<const BlockId> blocks) = 0;
+  /// The first round's LLRs of these frames, if it still has them.
+  virtual std::vector<float> held_llrs(const ChannelPoint& /*point*/, FrameRange /*frames*/) { return {}; }
 };
 
 /// The codewords of a batch stay for all its rounds, a bit for each place.
@@ -138,7 +140,9 @@ class DeviceBlockTrials final : public BlockTrials {
   }
 
   void begin(const ChannelPoint& point, FrameRange frames) override {
-    frames_ = frames.count;
+    frames_ = frames;
+    llrs_.point = point;
+    llrs_.frames = {};
     link_.begin(*stream_, point, frames);
   }
 
@@ -151,7 +155,7 @@ class DeviceBlockTrials final : public BlockTrials {
     const LinkLayout& layout = plan_.layout;
 
     gpu::DeviceBatch batch;
-    batch.frames = blocks.empty() ? frames_ * plan_.blocks() : static_cast<std::uint32_t>(blocks.size());
+    batch.frames = blocks.empty() ? frames_.count * plan_.blocks() : static_cast<std::uint32_t>(blocks.size());
     batch.output_columns = gpu::output_columns(
         job, layout.first_column + std::ranges::max(layout.blocks, {}, &BlockLayout::columns).columns);
     batch.output_stride = gpu::round_up(batch.output_columns, 4);
@@ -182,9 +186,14 @@ class DeviceBlockTrials final : public BlockTrials {
     return llrs;
   }
 
+  std::vector<float> held_llrs(const ChannelPoint& point, FrameRange frames) override {
+    return llrs_.holds(point, frames) ? llrs_.fetch(*stream_, frames) : std::vector<float>();
+  }
+
  private:
   const Buffer& send(std::size_t round, std::span<const BlockId> blocks, std::size_t count) {
-    const Buffer& llrs = llrs_.reserve(gpu_, sizeof(float) * count * plan_.rounds[round].graph.n());
+    const Buffer& llrs = llrs_.buffer.reserve(gpu_, sizeof(float) * count * plan_.rounds[round].graph.n());
+    llrs_.frames = round == 0 && blocks.empty() ? frames_ : FrameRange{};
     link_.send(*stream_, round, blocks, llrs);
     return llrs;
   }
@@ -193,8 +202,8 @@ class DeviceBlockTrials final : public BlockTrials {
   const FramePlan& plan_;
   Gpu& gpu_;
   gpu::DeviceBlockLink link_;
-  std::uint32_t frames_ = 0;
-  gpu::GrowingBuffer llrs_;
+  FrameRange frames_{};
+  gpu::HeldLlrs llrs_{.length = std::size_t{plan_.blocks()} * plan_.rounds[0].graph.n()};
   gpu::GrowingBuffer bits_;
   gpu::GrowingBuffer iterations_;
   gpu::GrowingBuffer converged_;
@@ -294,6 +303,7 @@ class LinkTrials final : public Trials {
   }
 
   std::vector<float> receive(const Point& point, FrameRange frames) override {
+    if (std::vector<float> held = blocks_->held_llrs(point.channel, frames); !held.empty()) return held;
     blocks_->begin(point.channel, frames);
     std::vector<BlockId> blocks;
     for (std::uint32_t index = 0; index < frames.count * plan_.blocks(); ++index) {

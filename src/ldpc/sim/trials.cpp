@@ -122,10 +122,8 @@ class DeviceTrials final : public Trials {
   }
 
   std::vector<float> receive(const Point& point, FrameRange frames) override {
-    std::vector<float> llrs(std::size_t{frames.count} * job_.graph.n());
-    stream_->download(llrs.data(), transmit(point, frames).llrs, 0, sizeof(float) * llrs.size());
-    stream_->wait();
-    return llrs;
+    if (!llrs_.holds(point.channel, frames)) transmit(point, frames);
+    return llrs_.fetch(*stream_, frames);
   }
 
   double time_decoder(const Point& point, FrameRange frames) override {
@@ -140,9 +138,11 @@ class DeviceTrials final : public Trials {
     batch.frames = frames.count;
     batch.output_columns = gpu::output_columns(job_, stages_->experiment.link().data_columns.back() + 1);
     batch.output_stride = gpu::round_up(batch.output_columns, 4);
-    batch.llrs = llrs_.reserve(gpu_, sizeof(float) * frames.count * job_.graph.n());
+    batch.llrs = llrs_.buffer.reserve(gpu_, sizeof(float) * frames.count * job_.graph.n());
     batch.bits = bits_.reserve(gpu_, std::size_t{frames.count} * batch.output_stride);
     link_.transmit(*stream_, point.channel, frames, batch.llrs);
+    llrs_.point = point.channel;
+    llrs_.frames = frames;
     return batch;
   }
 
@@ -150,7 +150,7 @@ class DeviceTrials final : public Trials {
   const DecoderJob& job_;
   Gpu& gpu_;
   gpu::DeviceLink link_;
-  gpu::GrowingBuffer llrs_;
+  gpu::HeldLlrs llrs_{.length = job_.graph.n()};
   gpu::GrowingBuffer bits_;
   gpu::GrowingBuffer iterations_;
   gpu::GrowingBuffer converged_;

@@ -265,6 +265,9 @@ class CudaGpu final : public GpuWithPrograms {
     return {{static_cast<std::byte*>(memory), release}, bytes};
   }
 
+  // In a 64-bit process, pinned memory has the same address on the device.
+  Buffer map(const PinnedBuffer& pinned) override { return {pinned.memory, pinned.bytes}; }
+
   Buffer borrow(const void* cuda_address, std::size_t bytes) override {
     const Using current(context_);
     check(driver().stream_synchronize(nullptr), "finish the default stream");

@@ -65,7 +65,8 @@ void DeviceWorkers::start(std::size_t first_slot, std::string_view task, WorkQue
                           std::vector<std::jthread>& threads) {
   const std::size_t before = threads.size();
   try {
-    if (runs_kernels(device_)) {  // its workers mostly sleep, so they must not take oneTBB's threads
+    // Workers that mostly sleep must not take oneTBB's threads.
+    if (runs_kernels(device_) && !workers_.front()->keeps_a_core_busy()) {
       for (std::size_t worker = 0; worker < size(); ++worker) {
         threads.emplace_back([=, this, &queue] { work(worker, first_slot + worker, task, queue); });
       }

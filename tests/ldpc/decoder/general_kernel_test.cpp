@@ -70,8 +70,7 @@ class GeneralKernel : public testing::BackendTest {
 
     Gpu& real = open_gpu(device());
     WatchedGpu gpu(real, free_bytes);
-    const auto general =
-        gpu::offer_general(*experiment.job(), gpu::hardware_of(device(), gpu.traits()), true)->start(gpu);
+    const auto general = offer(*experiment.job(), gpu::hardware_of(device(), gpu.traits()), true)->start(gpu);
     Decoded made(frames, code.n());
     gpu::DeviceBatch batch{.frames = frames, .output_columns = code.n(), .output_stride = code.n()};
     batch.llrs = real.upload(llrs);
@@ -93,6 +92,8 @@ class GeneralKernel : public testing::BackendTest {
     EXPECT_EQ(made.converged, expected.converged);
     EXPECT_TRUE(made.posteriors == expected.posteriors);
   }
+
+  decltype(&gpu::offer_general) offer = gpu::offer_general;
 };
 TERCET_TEST_BACKENDS(GeneralKernel, gpu_backends);
 
@@ -101,9 +102,22 @@ TEST_P(GeneralKernel, TakesAStaircaseInChains) {
   for (const Rule rule : {Rule::nms, Rule::scms}) {
     const DecoderOptions decoder =
         decoder_of(rule, Schedule::layered, rule == Rule::nms ? Precision::i8 : Precision::f32, 6);
-    ASSERT_TRUE(gpu::GeneralSteps(*Experiment(code, run_of(decoder, 6, 1)).job(), 8).has_chains());
+    ASSERT_TRUE(gpu::GeneralSteps(*Experiment(code, run_of(decoder, 6, 1)).job(), 8, false).has_chains());
     expect_reference(code, decoder, 6, 21);
   }
+}
+
+TEST_P(GeneralKernel, CompressesTheMessagesOfShortAndLongRows) {
+  if (!open_gpu(device()).traits().can_specialise) GTEST_SKIP() << "no NVRTC";
+  offer = gpu::offer_streaming;
+  const auto expect_compressed = [&](const Code& code, const DecoderOptions& decoder) {
+    ASSERT_TRUE(gpu::GeneralSteps(*Experiment(code, run_of(decoder, 3, 1)).job(), 8, true).compresses());
+    expect_reference(code, decoder, 3, 21);
+  };
+  expect_compressed(staircase_code(), decoder_of(Rule::scms, Schedule::layered, Precision::f32, 6));
+  DecoderOptions fast = decoder_of(Rule::oms, Schedule::layered, Precision::f16, 6);
+  fast.layer_order = LayerOrder::grouped;
+  expect_compressed(make_regular(120, 3, 6), fast);
 }
 
 // Most frames end early and some never, so those that run are moved together more than once.
@@ -149,7 +163,7 @@ TEST(GeneralSteps, AreShortHoweverLongTheCode) {
   std::iota(columns.begin(), columns.end(), 0U);
   const Code code = Code::from_rows(starts.back(), starts, columns);
   const auto job = make_decoder_job(code, resolve_options(code, {}, true));
-  const gpu::GeneralSteps steps(*job, 32);
+  const gpu::GeneralSteps steps(*job, 32, false);
   std::uint64_t updated = 0;
   for (std::uint32_t index = 0; index < steps.layout().steps; ++index) {
     EXPECT_LE(steps.step(index).edges, gpu::kMostStepEdges);

@@ -54,7 +54,7 @@ struct DataColumns {
 std::vector<std::uint32_t> dvb_tables(const Code& graph, const Phases& phases, std::uint32_t data_span,
                                       std::uint32_t posterior_bytes) {
   const std::uint32_t layers = graph.m() / kDvbGroup;
-  const std::size_t layer_words = round_up(2 * data_span + 2, 4);
+  const std::size_t layer_words = round_up(2 * data_span + 4, 4);
   std::vector<std::uint32_t> tables(layers * layer_words + kDvbGroup / 4);
   std::set<std::uint32_t> touched;  // The block columns since the last barrier.
   for (std::uint32_t layer = 0; layer < layers; ++layer) {
@@ -64,7 +64,7 @@ std::vector<std::uint32_t> dvb_tables(const Code& graph, const Phases& phases, s
       tables.resize(line + kDvbGroup / 4);
       std::memcpy(&tables[line], &phases.of_rows[std::size_t{layer} * kDvbGroup], kDvbGroup);
     }
-    const std::span record = std::span(tables).subspan(layer * layer_words, 2 * data_span + 2);
+    const std::span record = std::span(tables).subspan(layer * layer_words, 2 * data_span + 4);
     const std::vector<std::uint32_t> columns = DataColumns(graph, layer).columns;
     const bool needs_barrier = layer == 1 || std::ranges::any_of(columns, [&](std::uint32_t column) {
                                  return touched.contains(column / kDvbGroup);
@@ -76,8 +76,8 @@ std::vector<std::uint32_t> dvb_tables(const Code& graph, const Phases& phases, s
       record[data_span + i] = posterior_bytes * ((columns[i] + kDvbGroup - 1) % kDvbGroup);
     }
     const auto degree = static_cast<std::uint32_t>(columns.size()) + kParityEdges;
-    record[record.size() - 2] = degree | (needs_barrier ? 1 << 8 : 0) | phases.counts[layer] << 16;
-    record.back() = static_cast<std::uint32_t>(4 * line);
+    const std::array rest{degree, needs_barrier ? 1U : 0U, phases.counts[layer], static_cast<std::uint32_t>(4 * line)};
+    std::ranges::copy(rest, record.last(rest.size()).begin());
   }
   tables.resize(round_up(static_cast<std::uint32_t>(tables.size()), 4));
   return tables;
@@ -138,6 +138,8 @@ std::optional<DeviceOffer> offer_dvb(const DecoderJob& job, const Hardware& hard
 
   Specialiser text(plan, job, 1, true);
   text.define("LDPC_K", k);
+  // One short layer does not hide a fetch from global memory.
+  text.define("LDPC_RECORDS_AHEAD", span <= 16 && layers > kLeastDvbLayers ? 2 : 1);
   text.define("LDPC_LAYERS", layers);
   text.define("LDPC_GLOBAL_LAYERS", layers - shared_layers);
   text.define("LDPC_SPAN", span);

@@ -27,7 +27,7 @@ struct LaunchLimits {
 /// A launch lasts 0.6 ms on an H200, and 70 ms where memory moves 30 GB/s.
 constexpr LaunchLimits kGpuLimits{.group_size = 256,
                                   .lanes = kMostLanes,
-                                  .chain_rows = 16,
+                                  .chain_rows = 8,
                                   .launch_work = 1 << 27,
                                   .launch_turns = 8192,
                                   .wave_work = 1 << 29};
@@ -63,7 +63,7 @@ class GeneralDecoder final : public DeviceDecoder {
         step_kernel_(program_.kernel("run_steps")),
         chain_kernel_(program_.kernel("run_chains")),
         limits_(limits_here()),
-        steps_(job, limits_.chain_rows),
+        steps_(job, limits_.chain_rows, !specialisation.empty()),
         layout_(steps_.layout()),
         tables_(gpu.upload(steps_.tables())) {
     if (steps_.has_chains()) limits_.lanes = std::min(limits_.lanes, limits_.group_size / limits_.chain_rows);
@@ -334,16 +334,18 @@ DeviceOffer general_offer(const DecoderJob& job, const Hardware& hardware, const
 }  // namespace
 
 std::optional<DeviceOffer> offer_general(const DecoderJob& job, const Hardware& hardware, bool /*soft*/) {
-  return general_offer(job, hardware, GeneralSteps(job, kGpuLimits.chain_rows), "general", "", 1);
+  return general_offer(job, hardware, GeneralSteps(job, kGpuLimits.chain_rows, false), "general", "", 1);
 }
 
 std::optional<DeviceOffer> offer_streaming(const DecoderJob& job, const Hardware& hardware, bool /*soft*/) {
-  const GeneralSteps steps(job, (hardware.is_gpu ? kGpuLimits : kCpuLimits).chain_rows);
+  const GeneralSteps steps(job, (hardware.is_gpu ? kGpuLimits : kCpuLimits).chain_rows, true);
   std::string specialisation;
   Specialiser text(specialisation, job);
   text.define("LDPC_FLOODING", job.options.schedule == Schedule::flooding ? 1 : 0);
   text.define("LDPC_SPAN_SIZE", steps.span_size());
-  text.define("LDPC_GROUPS", 3);
+  text.define("LDPC_COMPRESSED", steps.compresses() ? 1 : 0);
+  // In a chain, sum-product on whole spans would spill with 3.
+  text.define("LDPC_GROUPS", steps.has_chains() && !is_min_sum(job.options.rule) && steps.span_size() > 6 ? 2 : 3);
   return general_offer(job, hardware, steps, "streaming", specialisation, steps.has_chains() ? 1.7 : 1.1);
 }
 

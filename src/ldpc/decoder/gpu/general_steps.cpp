@@ -48,7 +48,11 @@ Chains find_chains(const Code& graph, std::span<const std::uint32_t> order, std:
 
 }  // namespace
 
-GeneralSteps::GeneralSteps(const DecoderJob& job, std::uint32_t chain_rows) : job_(job) {
+GeneralSteps::GeneralSteps(const DecoderJob& job, std::uint32_t chain_rows, bool may_compress)
+    : job_(job),
+      // Flooding's columns read the messages one by one, and in fixed point saturation may change any of them.
+      compresses_(may_compress && is_min_sum(job.options.rule) && job.options.schedule == Schedule::layered &&
+                  job.options.precision != Precision::i8) {
   const std::vector<std::uint32_t> starts = order_rows(chain_rows);
   const auto row_degree = [&](std::uint32_t row) { return rows_[row].degree_and_flags & kRowDegreeMask; };
   const auto begin = [&](u32& index) { index = static_cast<u32>(steps_.size()); };
@@ -147,9 +151,13 @@ void GeneralSteps::lay_out() {
   layout_.column_starts = layout_.span_columns + kSpanEdges * next.first_span;
   layout_.column_edges = layout_.column_starts + graph.n() + 1;
 
+  const u32 tails = chained_ ? static_cast<u32>(rows_.size()) : 0;  // About. They leave one of their lines unused.
+  compresses_ =
+      compresses_ && span_size_ > kCompressedLines && kCompressedLines * next.first_span < graph.edges() + tails;
+  const u32 message_lines = compresses_ ? kCompressedLines * next.first_span : graph.edges();
   layout_.messages = graph.n();
-  layout_.inputs = flooding ? layout_.messages + graph.edges() : 0;
-  layout_.memories = layout_.messages + graph.edges() + (flooding ? graph.n() : 0);
+  layout_.inputs = flooding ? layout_.messages + message_lines : 0;
+  layout_.memories = layout_.messages + message_lines + (flooding ? graph.n() : 0);
   layout_.folds = layout_.memories + (job_.options.rule == Rule::scms ? next.first_span : 0);
   layout_.lines = layout_.folds + kFoldLines * next.first_fold;
 }

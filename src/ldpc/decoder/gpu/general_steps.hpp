@@ -16,7 +16,7 @@ inline constexpr std::uint32_t kMostStepEdges = 1 << 20;
 class GeneralSteps {
  public:
   /// A chain may have `chain_rows` rows. The job must outlive this.
-  GeneralSteps(const DecoderJob& job, std::uint32_t chain_rows);
+  GeneralSteps(const DecoderJob& job, std::uint32_t chain_rows, bool may_compress);
 
   /// For the device.
   [[nodiscard]] std::vector<std::uint32_t> tables() const;
@@ -33,6 +33,8 @@ class GeneralSteps {
   [[nodiscard]] std::uint32_t width() const;
   /// The most edges of a span other than a tail; kSpanEdges if a row has several.
   [[nodiscard]] std::uint32_t span_size() const { return span_size_; }
+  /// Whether the messages of a span take kCompressedLines lines.
+  [[nodiscard]] bool compresses() const { return compresses_; }
 
  private:
   std::vector<std::uint32_t> order_rows(std::uint32_t chain_rows);
@@ -43,6 +45,7 @@ class GeneralSteps {
   void lay_out();
 
   const DecoderJob& job_;
+  bool compresses_;
   bool chained_ = false;
   std::uint32_t span_size_ = 1;
   std::vector<std::uint32_t> order_;  ///< The graph's row for each of the kernels'.

@@ -54,13 +54,14 @@ BatchShape shape_of(const DecoderJob& job, const Arithmetic& arithmetic, const D
 }
 
 const Buffer& DeviceCorrections::get(Gpu& gpu, const DecoderJob& job, const Arithmetic& arithmetic, bool halves) {
-  if (arithmetic.corrections.size() == 1 || arithmetic.corrections == uploaded_) return words_;
+  if (arithmetic.corrections.size() == 1 || (arithmetic.corrections == uploaded_ && halves == halves_)) return words_;
   std::vector<u32> words;
   for (std::uint32_t iteration = 0; iteration < arithmetic.corrections.size(); ++iteration) {
     words.push_back(numbers_for(job, arithmetic, halves, iteration).correction);
   }
   words_ = gpu.upload(words);
   uploaded_ = arithmetic.corrections;
+  halves_ = halves;
   return words_;
 }
 

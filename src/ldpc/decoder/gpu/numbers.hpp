@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "ldpc/decoder/device_decoder.hpp"
 #include "runtime/kernels/prelude.h"
@@ -15,16 +14,5 @@ namespace tercet::ldpc::gpu {
 Numbers numbers_for(const DecoderJob& job, const Arithmetic& arithmetic, bool halves, std::uint32_t iteration = 0);
 
 BatchShape shape_of(const DecoderJob& job, const Arithmetic& arithmetic, const DeviceBatch& batch);
-
-/// For a kernel that runs many iterations: the factor or offset of each, as words on the device.
-class DeviceCorrections {
- public:
-  /// Empty while all iterations have the same.
-  const Buffer& get(Gpu& gpu, const DecoderJob& job, const Arithmetic& arithmetic, bool halves);
-
- private:
-  std::vector<Correction> uploaded_;
-  Buffer words_;
-};
 
 }  // namespace tercet::ldpc::gpu

@@ -16,6 +16,8 @@ constexpr double kLaunchSeconds = 1e-5;
 constexpr double kBudgetSeconds = 0.05;
 /// A card may be this much slower with all its groups at work than a plan says, or than one group alone shows.
 constexpr double kUnmeasuredSlowness = 8;
+/// A batch that fills the device more often is worth a turn, in which it is measured.
+constexpr u32 kMostQueuedRounds = 64;
 
 /// For one iteration of the frames that a multiprocessor holds.
 double planned_round_seconds(const DecoderJob& job, const Plan& plan) {
@@ -42,47 +44,43 @@ class ResidentDecoder final : public DeviceDecoder {
     const std::uint64_t wanted = static_cast<std::uint64_t>(device.compute_units) * (device.is_gpu ? resident : 1);
     most_groups_ = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(affordable, 1, wanted));
     if (plan_.make_tables) tables_ = gpu.upload(plan_.make_tables());
-    ticket_ = gpu.allocate(sizeof(Ticket));
   }
 
   [[nodiscard]] std::uint32_t slots() const override { return most_groups_ * plan_.group_frames; }
 
   [[nodiscard]] double frame_seconds() const override { return round_seconds_ * job_.options.iterations; }
 
+  // Each stream has a workspace, so its scratch memory may be no larger than the frames that it goes with.
+  [[nodiscard]] std::uint32_t most_queued() const override {
+    if (plan_.scratch_bytes > sizeof(float) * job_.graph.n() * plan_.group_frames * 2) return 0;
+    return slots() * std::clamp<u32>(budget() / job_.options.iterations, 1, kMostQueuedRounds);
+  }
+
+  void queue(Stream& stream, const Arithmetic& arithmetic, const DeviceBatch& batch, Workspace& own) const override {
+    launch(stream, arithmetic, batch, own, batch.frames > slots() ? new_ticket(stream, own) : Buffer{}, UINT32_MAX);
+  }
+
   double decode(Stream& stream, const Arithmetic& arithmetic, const DeviceBatch& batch) override {
-    const std::uint32_t group_frames = plan_.group_frames;
-    BatchShape shape = shape_of(job_, arithmetic, batch);
-    const std::uint32_t groups = std::min(most_groups_, ceil_div(batch.frames, group_frames));
-    const Buffer& scratch = scratch_.reserve(gpu_, groups * plan_.scratch_bytes);
-    const Buffer& corrections = corrections_.get(gpu_, job_, arithmetic, plan_.halves);
-    const Numbers numbers = numbers_for(job_, arithmetic, plan_.halves);
-    const auto launch = [&] {
-      const double budget = kBudgetSeconds / round_seconds_ / (measured_when_full_ ? 1 : kUnmeasuredSlowness);
-      shape.budget = static_cast<u32>(std::clamp(budget, 1.0, 1e9));
+    const auto timed_launch = [&](const Buffer& ticket) {
       stream.start_timer();
-      stream.launch(kernel_, {.groups = groups, .group_size = plan_.group_size, .shared_bytes = plan_.shared_bytes},
-                    {shape, numbers, corrections, tables_, scratch, ticket_, batch.llrs, batch.bits, batch.posteriors,
-                     batch.iterations, batch.converged});
+      launch(stream, arithmetic, batch, workspace_, ticket, budget());
       return stream.stop_timer();
     };
-
+    workspace_.scratch.reserve(gpu_, groups_for(batch) * plan_.scratch_bytes);  // Before the timer starts.
     const bool is_first_call = !std::exchange(was_called_, true);
-    if (is_first_call) {  // It is the proof's. A kernel's first launch takes longer, and would spoil the measurement.
-      stream.zero(ticket_, 0, sizeof(Ticket));
-      launch();
-    }
-    stream.zero(ticket_, 0, sizeof(Ticket));
-    const bool all_start_at_once = batch.frames <= groups * group_frames;
-    if (all_start_at_once && !is_first_call) return launch();
+    if (batch.frames <= slots() && !is_first_call) return timed_launch({});
+    // It is the proof's. A kernel's first launch takes longer, and would spoil the measurement.
+    if (is_first_call) queue(stream, arithmetic, batch, workspace_);
 
+    const Buffer& on_device = new_ticket(stream, workspace_);
     double total = 0;
     for (Ticket ticket; ticket.next_frame < batch.frames && !batch.stop.is_set();) {
-      const bool is_full = batch.frames - ticket.next_frame > groups * group_frames;
+      const bool is_full = batch.frames - ticket.next_frame > slots();
       const u32 frames_before = ticket.next_frame;
-      const double seconds = launch();
+      const double seconds = timed_launch(on_device);
       total += seconds;
-      stream.download(&ticket, ticket_, 0, sizeof ticket);
-      stream.zero(ticket_, sizeof ticket.next_frame, sizeof ticket.most_rounds);
+      stream.download(&ticket, on_device, 0, sizeof ticket);
+      stream.zero(on_device, sizeof ticket.next_frame, sizeof ticket.most_rounds);
       stream.wait();
       if (ticket.next_frame <= frames_before)
         throw DeviceError("the LDPC kernel \"" + plan_.name + "\" takes no frames");
@@ -101,19 +99,44 @@ class ResidentDecoder final : public DeviceDecoder {
     u32 most_rounds = 0;
   };
 
+  /// The iterations after which a group takes no more frames.
+  [[nodiscard]] u32 budget() const {
+    const double rounds = kBudgetSeconds / round_seconds_ / (measured_when_full_ ? 1 : kUnmeasuredSlowness);
+    return static_cast<u32>(std::clamp(rounds, 1.0, 1e9));
+  }
+
+  [[nodiscard]] std::uint32_t groups_for(const DeviceBatch& batch) const {
+    return std::min(most_groups_, ceil_div(batch.frames, plan_.group_frames));
+  }
+
+  const Buffer& new_ticket(Stream& stream, Workspace& workspace) const {
+    stream.zero(workspace.ticket.reserve(gpu_, sizeof(Ticket)), 0, sizeof(Ticket));
+    return workspace.ticket.get();
+  }
+
+  void launch(Stream& stream, const Arithmetic& arithmetic, const DeviceBatch& batch, Workspace& workspace,
+              const Buffer& ticket, u32 most_rounds) const {
+    BatchShape shape = shape_of(job_, arithmetic, batch);
+    shape.budget = most_rounds;
+    const std::uint32_t groups = groups_for(batch);
+    stream.launch(kernel_, {.groups = groups, .group_size = plan_.group_size, .shared_bytes = plan_.shared_bytes},
+                  {shape, numbers_for(job_, arithmetic, plan_.halves),
+                   workspace.corrections.get(gpu_, job_, arithmetic, plan_.halves), tables_,
+                   workspace.scratch.reserve(gpu_, groups * plan_.scratch_bytes), ticket, batch.llrs, batch.bits,
+                   batch.posteriors, batch.iterations, batch.converged});
+  }
+
   const DecoderJob& job_;
   Plan plan_;
   Gpu& gpu_;
   std::shared_ptr<Build> build_;
   const Kernel& kernel_;
   std::atomic<double> round_seconds_ = planned_round_seconds(job_, plan_);
-  bool measured_when_full_ = false;
+  std::atomic<bool> measured_when_full_ = false;
   bool was_called_ = false;
   std::uint32_t most_groups_ = 0;
-  DeviceCorrections corrections_;
   Buffer tables_;
-  Buffer ticket_;
-  GrowingBuffer scratch_;
+  Workspace workspace_;
 };
 
 }  // namespace

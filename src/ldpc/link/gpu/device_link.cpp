@@ -16,6 +16,7 @@ static_assert(sizeof(Failure) == 3 * sizeof(u32) && sizeof(ColumnKind) == 1);
 
 /// Enough threads to fill any device, where a kernel loops over its work.
 constexpr std::uint32_t kTallyThreads = 1 << 16;
+constexpr std::uint32_t kResidentThreads = 1024;  ///< That any multiprocessor holds.
 
 const Kernel& chain_kernel(Gpu& gpu, const std::string& name) { return gpu.load(kernels::chain).kernel(name); }
 
@@ -32,7 +33,11 @@ Chain chain_argument(const LinkOnDevice& tables, FrameRange frames) {
 void launch_encode(Gpu& gpu, Stream& stream, const LinkOnDevice& tables, const Chain& chain,
                    const ChannelSettings& link, u32 groups, u32 levels, const Buffer& words) {
   const Kernel& encode = chain_kernel(gpu, "encode");
-  const u32 steps = levels != 0 ? tables.mean_level_steps : chain.data_columns / 4;
+  // An encoder with a dense part has nearly all its work in one level of thousands. That gets the threads that are
+  // idle.
+  const u32 affordable = std::bit_floor(kResidentThreads * gpu.device().compute_units / groups);
+  const u32 steps = levels != 0 ? std::max(tables.mean_level_steps, std::min(tables.weighted_level_steps, affordable))
+                                : chain.data_columns / 4;
   const u32 threads = gpu.device().is_gpu ? std::max(std::bit_ceil(steps), kWarp) : 16;
   stream.launch(encode, {.groups = groups, .group_size = std::min(threads, encode.max_group_size())},
                 {chain, link, tables.data_columns, levels, tables.level_starts, tables.steps, tables.sources, words});
@@ -75,6 +80,15 @@ struct InterleavedPlan {
     }
   }
 
+  [[nodiscard]] std::uint32_t weighted_level_steps() const {
+    std::uint64_t sum = 0;
+    for (std::size_t level = 0; level + 1 < level_starts.size(); ++level) {
+      const auto own = std::span(steps).subspan(level_starts[level], level_starts[level + 1] - level_starts[level]);
+      for (const EncoderStep& step : own) sum += step.count * own.size();
+    }
+    return ceil_div(sum, sources.size() + 1);
+  }
+
   void add_warp(const EncodingPlan& plan, std::span<const std::uint32_t> warp) {
     auto first = static_cast<u32>(sources.size());
     const auto stride = static_cast<u32>(warp.size());
@@ -99,6 +113,7 @@ LinkOnDevice::LinkOnDevice(const Code& code, const LinkPlan& link, Gpu& gpu, std
     words = whole.word_count;
     levels = static_cast<std::uint32_t>(encoder.level_starts.size() - 1);
     mean_level_steps = ceil_div(encoder.steps.size(), std::max(levels, 1U));
+    weighted_level_steps = encoder.weighted_level_steps();
     level_starts = gpu.upload(encoder.level_starts);
     steps = gpu.upload(encoder.steps);
     sources = gpu.upload(encoder.sources);

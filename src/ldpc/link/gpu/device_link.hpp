@@ -17,6 +17,7 @@ struct LinkOnDevice {
   std::uint32_t words = 0;  ///< For 32 codewords; 0 if only zeros are sent.
   std::uint32_t levels = 0;
   std::uint32_t mean_level_steps = 0;
+  std::uint32_t weighted_level_steps = 0;  ///< The same, with each level weighted by its sources.
   Buffer level_starts;
   Buffer steps;
   Buffer sources;
@@ -43,6 +44,29 @@ struct DeviceDecisions {
 inline std::uint32_t bundles_of(FrameRange frames) {
   return ceil_div(frames.first % kFramesPerDataWord + frames.count, kFramesPerDataWord);
 }
+
+/// The LLRs that a stream has last made. To fetch some takes no launch, which would wait behind another stream's
+/// decoder.
+struct HeldLlrs {
+  ChannelPoint point;
+  FrameRange frames{};
+  std::size_t length = 0;  ///< Of a frame.
+  GrowingBuffer buffer;
+
+  [[nodiscard]] bool holds(const ChannelPoint& wanted_point, FrameRange wanted) const {
+    return wanted_point == point && wanted.first >= frames.first &&
+           wanted.first + wanted.count <= frames.first + frames.count;
+  }
+
+  /// Needs: it holds them.
+  [[nodiscard]] std::vector<float> fetch(Stream& stream, FrameRange wanted) const {
+    std::vector<float> llrs(wanted.count * length);
+    stream.download(llrs.data(), buffer.get(), sizeof(float) * (wanted.first - frames.first) * length,
+                    sizeof(float) * llrs.size());
+    stream.wait();
+    return llrs;
+  }
+};
 
 /// One stream's link.
 class DeviceLink {

@@ -17,6 +17,7 @@
 //   LDPC_SPAN, LDPC_LEAST_DEGREE   the largest and the least degree of a layer
 //   LDPC_PHASED_EDGES              the first so many are taken in phases
 //   LDPC_ROW_QUADS                 the 16-byte units that a record takes
+//   LDPC_RECORDS_AHEAD             1 or 2: how many layers early a record is fetched into registers
 //   LDPC_TABLE_WORDS
 #include "ldpc/decoder/gpu/kernels/slots.h"
 
@@ -30,6 +31,7 @@ typedef cell Posterior;
 #define PARITY_EDGES 2  // They come last: to the parity bit of the row before, and to the row's own.
 #define DATA_SPAN (LDPC_SPAN - PARITY_EDGES)
 #define LAYER_QUADS (LDPC_ROW_QUADS * Z)
+#define GLOBAL_QUADS (LDPC_GLOBAL_LAYERS * LAYER_QUADS)
 #define LOADS 15        // Columns that a thread asks for at once.
 #define LAYERS_AHEAD 6  // Covers the latency of memory at the pace of the layers.
 
@@ -37,9 +39,9 @@ typedef cell Posterior;
 typedef struct __attribute__((aligned(16))) {
   u32 blocks[DATA_SPAN];
   u32 shifts[DATA_SPAN];
-  u8 degree;
-  u8 needs_barrier;  // It meets a posterior that another thread may have touched since the last one.
-  u16 phases;
+  u32 degree;
+  u32 needs_barrier;  // It meets a posterior that another thread may have touched since the last one.
+  u32 phases;
   u32 phase_line;  // From the start of the tables.
 } Layer;
 
@@ -57,36 +59,37 @@ typedef struct {
   word words[4 * LDPC_ROW_QUADS];
 } Record;
 
-DEVICE_FN uint4 fetch_quad(const Memory* memory, u32 layer, u32 row, u32 quad) {
-  if (layer < LDPC_GLOBAL_LAYERS) return memory->global_records[layer * LAYER_QUADS + quad * Z + row];
-  return memory->shared_records[(layer - LDPC_GLOBAL_LAYERS) * LAYER_QUADS + quad * Z + row];
+// Where a row's first quad is. The others follow, Z apart.
+DEVICE_FN u32 place_of(u32 layer, u32 row) { return layer * LAYER_QUADS + row; }
+
+DEVICE_FN uint4 fetch_quad(const Memory* memory, u32 place, u32 quad) {
+  if (place < GLOBAL_QUADS) return (memory->global_records + place)[quad * Z];
+  return memory->shared_records[place - GLOBAL_QUADS + quad * Z];
 }
 
-DEVICE_FN void put_quad(const Memory* memory, u32 layer, u32 row, u32 quad, uint4 words) {
-  if (layer < LDPC_GLOBAL_LAYERS) {
-    memory->global_records[layer * LAYER_QUADS + quad * Z + row] = words;
-  } else {
-    memory->shared_records[(layer - LDPC_GLOBAL_LAYERS) * LAYER_QUADS + quad * Z + row] = words;
-  }
+DEVICE_FN void put_quad(const Memory* memory, u32 place, u32 quad, uint4 words) {
+  if (place < GLOBAL_QUADS) (memory->global_records + place)[quad * Z] = words;
+  if (place >= GLOBAL_QUADS) memory->shared_records[place - GLOBAL_QUADS + quad * Z] = words;
 }
 
 DEVICE_FN word parity_posterior(const Memory* memory, u32 layer, u32 row) {
-  return fetch_quad(memory, layer, row, 0).x;
+  return fetch_quad(memory, place_of(layer, row), 0).x;
 }
 
-DEVICE_FN Record fetch_record(const Memory* memory, u32 layer) {
+DEVICE_FN Record fetch_record(const Memory* memory, u32 place) {
   Record record;
   UNROLL
   for (u32 index = 0; index < LDPC_ROW_QUADS; ++index) {
-    const uint4 quad = fetch_quad(memory, layer, local_id(), index);
+    const uint4 quad = fetch_quad(memory, place, index);
     record.words[4 * index] = quad.x;
     record.words[4 * index + 1] = quad.y;
     record.words[4 * index + 2] = quad.z;
     record.words[4 * index + 3] = quad.w;
 #if TERCET_SM
-    if (layer + LAYERS_AHEAD < LDPC_GLOBAL_LAYERS) {
-      const u32 later = (layer + LAYERS_AHEAD) * LAYER_QUADS + index * Z + local_id();
-      asm volatile("prefetch.global.L2 [%0];" : : "l"(memory->global_records + later));
+    if (LDPC_GLOBAL_LAYERS > LAYERS_AHEAD && place < GLOBAL_QUADS - place_of(LAYERS_AHEAD, 0)) {
+      asm volatile("prefetch.global.L2 [%0];"
+                   :
+                   : "l"(memory->global_records + place + place_of(LAYERS_AHEAD, index * Z)));
     }
 #endif
   }
@@ -104,36 +107,19 @@ DEVICE_FN uint4 quad_of(const Record* record, u32 index) {
 #define LOW_BYTES 0x00FF00FFu
 #define BYTE_BIAS 0x64806480u  // 1024 + 128 in fp16, whose last place is then 1.
 
-// Floating point keeps the lesser of a min-sum check's two magnitudes, its XOR with the greater, and two bits for each
-// edge: its sign, and whether it has the greater.
 DEVICE_FN word message_of(const Record* record, u32 i) {
-  if (LDPC_PRECISION == kPrecisionI8) {
-    return difference((record->words[1 + i / 2] >> i % 2 * 8 & LOW_BYTES) ^ BYTE_BIAS, BYTE_BIAS);
-  }
-  const word flags = record->words[3 + i / FLAG_PAIRS] << i % FLAG_PAIRS * 2;
-  return (record->words[1] ^ (record->words[2] & negative_parts(flags << 1))) | (flags & WORD_SIGNS);
+  if (LDPC_PRECISION != kPrecisionI8) return expanded_message(record->words + 1, i);
+  return difference((record->words[1 + i / 2] >> i % 2 * 8 & LOW_BYTES) ^ BYTE_BIAS, BYTE_BIAS);
 }
 
 DEVICE_FN void keep_messages(Record* record, const word* messages) {
   UNROLL
   for (u32 index = 1; index < 4 * LDPC_ROW_QUADS; ++index) record->words[index] = 0;
-  // At most one edge has the greater magnitude.
-  const word lesser = least_magnitude(messages[0], messages[1]);
-  word differences = 0;
+  if (LDPC_PRECISION != kPrecisionI8) compress_messages(record->words + 1, messages, LDPC_SPAN);
   UNROLL
-  for (u32 i = 0; i < LDPC_SPAN; ++i) {
-    if (LDPC_PRECISION == kPrecisionI8) {
-      record->words[1 + i / 2] |= (word_fma(messages[i], WORD_ONE, WORD_ROUNDER) & LOW_BYTES) << i % 2 * 8;
-    } else {
-      const u32 depth = i % FLAG_PAIRS * 2;
-      record->words[3 + i / FLAG_PAIRS] |=
-          (messages[i] & WORD_SIGNS) >> depth | (other_magnitudes(messages[i], lesser) & WORD_SIGNS >> (depth + 1));
-      differences |= messages[i] ^ lesser;
-    }
+  for (u32 i = 0; i < LDPC_SPAN && LDPC_PRECISION == kPrecisionI8; ++i) {
+    record->words[1 + i / 2] |= (word_fma(messages[i], WORD_ONE, WORD_ROUNDER) & LOW_BYTES) << i % 2 * 8;
   }
-  if (LDPC_PRECISION == kPrecisionI8) return;
-  record->words[1] = lesser;
-  record->words[2] = differences & ~WORD_SIGNS;
 }
 
 // Iterating
@@ -181,39 +167,51 @@ DEVICE_FN void write_data(Row* row, const Edges* edges, u32 first, u32 end, cons
   }
 }
 
-// The whole group calls it. `earlier` is the posterior of the parity bit of the row before; H's first row has none.
-DEVICE_FN void update_layer(const Memory* memory, u32 index, Record* record, word* earlier, const Numbers* numbers) {
+// The edges that may share their columns with other rows of the layer. Returns their fold.
+DEVICE_FN Fold update_phased(Row* row, const Edges* edges, Fold later, const Numbers* numbers) {
+  Fold phased = empty_fold(numbers);
+  read_data(row, edges, 0, LDPC_PHASED_EDGES, numbers);
+  check_messages(row->q, row->messages, LDPC_PHASED_EDGES, later, &phased, false, numbers);
+  write_data(row, edges, 0, LDPC_PHASED_EDGES, numbers);
+  return phased;
+}
+
+// The whole group calls it. `earlier` is the posterior of the parity bit of the row before, if there is one.
+DEVICE_FN void update_layer(const Memory* memory, u32 index, bool has_earlier, Record* record, word* earlier,
+                            const Numbers* numbers) {
   const Layer layer = memory->layers[index];
-  const u32 own_phase = ((LOCAL const u8*)memory->layers)[layer.phase_line + local_id()];
   const Edges edges = edges_of(memory, &layer);
   Row row;
   UNROLL
   for (u32 i = 0; i < LDPC_SPAN; ++i) row.messages[i] = message_of(record, i);
-  row.q[DATA_SPAN] = (index | local_id()) == 0 ? numbers->cap : extrinsic(*earlier, row.messages[DATA_SPAN], numbers);
+  row.q[DATA_SPAN] = has_earlier ? extrinsic(*earlier, row.messages[DATA_SPAN], numbers) : numbers->cap;
   row.q[DATA_SPAN + 1] = extrinsic(record->words[0], row.messages[DATA_SPAN + 1], numbers);
   if (!TERCET_SM || layer.needs_barrier) group_sync();  // an earlier layer wrote these posteriors
 
-  // No other row of the layer has the columns of the later edges, so they need not wait for this row's phase.
-  read_data(&row, &edges, LDPC_PHASED_EDGES, DATA_SPAN, numbers);
-  Fold later = empty_fold(numbers);
-  UNROLL
-  for (i32 i = LDPC_SPAN - 1; i >= LDPC_PHASED_EDGES; --i) later.signs = signed_least(later.signs, row.q[i]);
-  Fold phased = empty_fold(numbers);
-  NO_UNROLL
-  for (u32 phase = 0;;) {
-    if (own_phase == phase) {
-      read_data(&row, &edges, 0, LDPC_PHASED_EDGES, numbers);
-      phased = empty_fold(numbers);
-      check_messages(row.q, row.messages, LDPC_PHASED_EDGES, later, &phased, false, numbers);
-      write_data(&row, &edges, 0, LDPC_PHASED_EDGES, numbers);
+  // A short cut. Wide rows have no registers for it, and other vendors' compilers dislike a barrier in a branch.
+  if (TERCET_SM && LDPC_SPAN <= 16 && layer.phases == 1) {
+    read_data(&row, &edges, 0, DATA_SPAN, numbers);
+    row_messages(row.q, row.messages, LDPC_SPAN, numbers);
+    write_data(&row, &edges, 0, DATA_SPAN, numbers);
+  } else {
+    const u32 own_phase = ((LOCAL const u8*)memory->layers)[layer.phase_line + local_id()];
+    // No other row of the layer has the columns of the later edges, so they need not wait for this row's phase.
+    read_data(&row, &edges, LDPC_PHASED_EDGES, DATA_SPAN, numbers);
+    Fold later = empty_fold(numbers);
+    UNROLL
+    for (i32 i = LDPC_SPAN - 1; i >= LDPC_PHASED_EDGES; --i) later.signs = signed_least(later.signs, row.q[i]);
+    Fold phased = empty_fold(numbers);
+    NO_UNROLL
+    for (u32 phase = 0;;) {
+      if (own_phase == phase) phased = update_phased(&row, &edges, later, numbers);
+      if (++phase == layer.phases) break;
+      group_sync();  // the next phase reads what this one wrote
     }
-    if (++phase == layer.phases) break;
-    group_sync();  // the next phase reads what this one wrote
+    Fold none = empty_fold(numbers);
+    check_messages(row.q + LDPC_PHASED_EDGES, row.messages + LDPC_PHASED_EDGES, LDPC_SPAN - LDPC_PHASED_EDGES, phased,
+                   &none, false, numbers);
+    write_data(&row, &edges, LDPC_PHASED_EDGES, DATA_SPAN, numbers);
   }
-  Fold none = empty_fold(numbers);
-  check_messages(row.q + LDPC_PHASED_EDGES, row.messages + LDPC_PHASED_EDGES, LDPC_SPAN - LDPC_PHASED_EDGES, phased,
-                 &none, false, numbers);
-  write_data(&row, &edges, LDPC_PHASED_EDGES, DATA_SPAN, numbers);
   *earlier = layered_posterior(row.q[DATA_SPAN], &row.messages[DATA_SPAN], numbers);
   record->words[0] = layered_posterior(row.q[DATA_SPAN + 1], &row.messages[DATA_SPAN + 1], numbers);
   keep_messages(record, row.messages);
@@ -223,26 +221,30 @@ DEVICE_FN void update_layer(const Memory* memory, u32 index, Record* record, wor
 // layer 0's is another thread's, in the last layer; layer 1's barrier orders that quad before its owner fetches it.
 DEVICE_FN void iterate(const Memory* memory, const Numbers* numbers) {
   group_sync();  // the loading, or the iteration before, wrote the last layer's records
-  Record next = fetch_record(memory, 0);
-  u32 held_layer = LDPC_LAYERS - 1;
-  u32 held_row = max(local_id(), 1u) - 1;
+  u32 place = local_id();
+  u32 held_place = place_of(LDPC_LAYERS - 1, max(local_id(), 1u) - 1);
   uint4 held = {0, 0, 0, 0};
-  if (local_id() != 0) held = fetch_quad(memory, held_layer, held_row, 0);
+  if (place != 0) held = fetch_quad(memory, held_place, 0);
+  Record record = fetch_record(memory, place);
+  Record second = fetch_record(memory, place + LAYER_QUADS);
   NO_UNROLL
   for (u32 index = 0; index < LDPC_LAYERS; ++index) {
-    Record record = next;
-    if (index + 1 < LDPC_LAYERS) next = fetch_record(memory, index + 1);
+    // Past the last layer it fetches that again.
+    const u32 ahead = min(place + LDPC_RECORDS_AHEAD * LAYER_QUADS, place_of(LDPC_LAYERS - 1, local_id()));
+    const Record next = fetch_record(memory, ahead);
     word earlier = held.x;
-    update_layer(memory, index, &record, &earlier, numbers);
+    update_layer(memory, index, place != 0, &record, &earlier, numbers);
     held.x = earlier;
-    if ((index | local_id()) != 0) put_quad(memory, held_layer, held_row, 0, held);
+    if (place != 0) put_quad(memory, held_place, 0, held);
     UNROLL
-    for (u32 quad = 1; quad < LDPC_ROW_QUADS; ++quad) put_quad(memory, index, local_id(), quad, quad_of(&record, quad));
+    for (u32 quad = 1; quad < LDPC_ROW_QUADS; ++quad) put_quad(memory, place, quad, quad_of(&record, quad));
     held = quad_of(&record, 0);
-    held_layer = index;
-    held_row = local_id();
+    held_place = place;
+    place += LAYER_QUADS;
+    record = LDPC_RECORDS_AHEAD == 2 ? second : next;
+    second = next;
   }
-  put_quad(memory, held_layer, held_row, 0, held);
+  put_quad(memory, held_place, 0, held);
 }
 
 // The parity bits' decisions are read for many layers at once, so that their loads are in flight together.
@@ -285,7 +287,7 @@ DEVICE_FN u32 parity_column(u32 layer, u32 row) { return LDPC_K + row * LDPC_LAY
 // Nothing is read unless some bits are kept.
 DEVICE_FN uint4 kept_quad(const Memory* memory, u32 layer, u32 row, u32 index, word kept) {
   uint4 quad = {0, 0, 0, 0};
-  if (kept != 0) quad = fetch_quad(memory, layer, row, index);
+  if (kept != 0) quad = fetch_quad(memory, place_of(layer, row), index);
   const uint4 masked = {quad.x & kept, quad.y & kept, quad.z & kept, quad.w & kept};
   return masked;
 }
@@ -314,12 +316,13 @@ DEVICE_FN void load_frames(const Memory* memory, Inputs inputs, word kept, const
       quads[sweep].x |= load_input(&inputs, parity_column(layer, row_in_sweep(sweep)), numbers);
     }
     UNROLL
-    for (u32 sweep = 0; sweep < SWEEPS; ++sweep) put_quad(memory, layer, row_in_sweep(sweep), 0, quads[sweep]);
+    for (u32 sweep = 0; sweep < SWEEPS; ++sweep)
+      put_quad(memory, place_of(layer, row_in_sweep(sweep)), 0, quads[sweep]);
   }
   for (u32 layer = 0; layer < LDPC_LAYERS && LDPC_ROW_QUADS > 1; ++layer) {
     UNROLL
     for (u32 quad = 1; quad < LDPC_ROW_QUADS; ++quad) {
-      put_quad(memory, layer, local_id(), quad, kept_quad(memory, layer, local_id(), quad, kept));
+      put_quad(memory, place_of(layer, local_id()), quad, kept_quad(memory, layer, local_id(), quad, kept));
     }
   }
 }
@@ -350,7 +353,14 @@ SPECIALISED_KERNEL decode(DECODER_PARAMETERS) {
   memory.layers = (LOCAL const Layer*)shared_tables;
   memory.shared_records = (LOCAL uint4*)(shared_tables + LDPC_TABLE_WORDS);
   memory.posteriors = (LOCAL Posterior*)(memory.shared_records + (LDPC_LAYERS - LDPC_GLOBAL_LAYERS) * LAYER_QUADS);
-  memory.global_records = (GLOBAL uint4*)scratch + (u64)group_id() * (LDPC_GLOBAL_LAYERS * LAYER_QUADS);
+  memory.global_records = (GLOBAL uint4*)scratch + (u64)group_id() * GLOBAL_QUADS;
+#if TERCET_CUDA
+  // These stay in registers. With 3 warps to a scheduler, nothing hides the wait for them from constant memory.
+  asm volatile("xor.b64 %0, %0, %1;" : "+l"(memory.global_records) : "l"((u64)batch.zero));
+  __builtin_assume(__isGlobal(memory.global_records));
+  numbers.cap = opaque(numbers.cap, batch.zero);
+  numbers.correction = opaque(numbers.correction, batch.zero);
+#endif
 
   while (take_frames(&slots, &batch, ticket)) {
     if (fresh_parts(&slots)) {

@@ -9,6 +9,7 @@ enum {
   kSpanEdges = 8,    // Of a row, that a thread holds in registers.
   kTailEdges = 2,    // The last of a row in a chain.
   kFoldLines = 3,
+  kCompressedLines = 3,  // For the messages of a span, where they are compressed (rules.h). A tail's never are.
   kMostLanes = 32,
   kNodeColumns = 4,  // In loading and storing, a node is so many columns, and kChunkNodes nodes interleave theirs.
   kChunkNodes = 8,

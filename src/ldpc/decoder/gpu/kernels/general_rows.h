@@ -20,13 +20,17 @@
 #define LARGE_FN DEVICE_FN
 #endif
 
-// Compiled for one decoder, the kernels also know the most edges that a span has, and whether the schedule is flooding.
+// Compiled for one decoder, the kernels also know the most edges that a span has and whether the schedule is flooding,
+// and may compress the messages.
 #ifdef LDPC_RULE
 #define SPAN_SIZE LDPC_SPAN_SIZE
 #define IS_FLOODING(lane) LDPC_FLOODING
+#define IS_COMPRESSED(size) (LDPC_COMPRESSED && (size) > kTailEdges)
 #else
 #define SPAN_SIZE kSpanEdges
 #define IS_FLOODING(lane) ((lane)->layout->inputs != 0)
+#define IS_COMPRESSED(size) 0
+#define LDPC_COMPRESSED 0
 #endif
 
 typedef struct {
@@ -66,6 +70,25 @@ DEVICE_FN GLOBAL uint2* line_after(const Lane* lane, GLOBAL uint2* first, u32 li
 
 DEVICE_FN GLOBAL uint2* line_of(const Lane* lane, u32 line) {
   return line_after(lane, (GLOBAL uint2*)lane->state, line);
+}
+
+// Messages are next needed an iteration later, so the cache had better keep posteriors.
+DEVICE_FN Vector read_once(GLOBAL const uint2* line) {
+#if TERCET_SM
+  Vector vector;
+  asm volatile("ld.global.cs.v2.u32 {%0, %1}, [%2];" : "=r"(vector.words[0]), "=r"(vector.words[1]) : "l"(line));
+  return vector;
+#else
+  return as_vector(*line);
+#endif
+}
+
+DEVICE_FN void write_for_later(GLOBAL uint2* line, Vector vector) {
+#if TERCET_SM
+  asm volatile("st.global.cs.v2.u32 [%0], {%1, %2};" : : "l"(line), "r"(vector.words[0]), "r"(vector.words[1]));
+#else
+  *line = as_stored(vector);
+#endif
 }
 
 DEVICE_FN Vector vector_of(word value) {
@@ -110,6 +133,27 @@ DEVICE_FN Folds empty_folds(const Numbers* numbers) {
 
 // In what follows, `size` is the most edges that the span can have, and must be known at compile time.
 
+#define FOR_EACH_WORD(v, i, size)               \
+  UNROLL                                        \
+  for (u32 v = 0; v < kVectorWords; ++v) UNROLL \
+  for (u32 i = 0; i < kSpanEdges; ++i)          \
+    if (i < size)
+
+DEVICE_FN GLOBAL uint2* messages_of(const Span* span, const Lane* lane) {
+  return line_of(lane, lane->layout->messages + (LDPC_COMPRESSED ? kCompressedLines * span->number : span->first_edge));
+}
+
+// From the first lines of its messages to all of them.
+DEVICE_FN void expand_span(Span* span) {
+  UNROLL
+  for (u32 v = 0; v < kVectorWords; ++v) {
+    const word kept[kCompressedLines] = {span->messages[0].words[v], span->messages[1].words[v],
+                                         span->messages[2].words[v]};
+    UNROLL
+    for (u32 i = 0; i < kSpanEdges; ++i) span->messages[i].words[v] = expanded_message(kept, i);
+  }
+}
+
 // Span number `index` of its row, which is the edges from `start` to `end`, or the first `size` of them.
 DEVICE_FN void read_span(Span* span, const Lane* lane, Row row, u32 index, u32 start, u32 end, u32 size,
                          const Numbers* numbers) {
@@ -117,12 +161,12 @@ DEVICE_FN void read_span(Span* span, const Lane* lane, Row row, u32 index, u32 s
   span->first_edge = row.first_edge + start;
   span->edges = min(end - start, size);
   read_columns(span->columns, lane, span->number);
-  GLOBAL uint2* messages = line_of(lane, lane->layout->messages + span->first_edge);
-  const u32 sent = lane->is_first ? 0 : span->edges;
+  GLOBAL uint2* messages = messages_of(span, lane);
+  const u32 sent = lane->is_first ? 0 : IS_COMPRESSED(size) ? kCompressedLines : span->edges;
   UNROLL
   for (u32 i = 0; i < kSpanEdges; ++i) {
     span->messages[i] = vector_of(0);
-    if (i < size && i < sent) span->messages[i] = as_vector(*line_after(lane, messages, i));
+    if (i < size && i < sent) span->messages[i] = read_once(line_after(lane, messages, i));
   }
   span->memory = vector_of(0);
   if (RULE == kRuleScms && !lane->is_first)
@@ -133,6 +177,7 @@ DEVICE_FN void read_span(Span* span, const Lane* lane, Row row, u32 index, u32 s
     span->posteriors[i] = vector_of(WORD_INFINITY);
     if (i < size && i < span->edges) span->posteriors[i] = as_vector(*line_after(lane, posteriors, span->columns[i]));
   }
+  if (IS_COMPRESSED(size)) expand_span(span);
 }
 
 // Each edge's q, and what the check takes in. Here and below, what only some decoders do is kept together for the whole
@@ -142,12 +187,6 @@ typedef struct {
   word seen[kVectorWords][kSpanEdges];
   Vector memory;  // Of that.
 } SpanInputs;
-
-#define FOR_EACH_WORD(v, i, size)               \
-  UNROLL                                        \
-  for (u32 v = 0; v < kVectorWords; ++v) UNROLL \
-  for (u32 i = 0; i < kSpanEdges; ++i)          \
-    if (i < size)
 
 DEVICE_FN void span_inputs(SpanInputs* inputs, const Span* span, u32 size, const Numbers* numbers) {
   FOR_EACH_WORD(v, i, size) {
@@ -201,12 +240,23 @@ DEVICE_FN void update_span(Span* span, u32 size, Folds before, Folds* after, boo
 
 // Only the first `posteriors` edges write theirs.
 DEVICE_FN void write_span(const Span* span, const Lane* lane, u32 size, u32 posteriors, const Numbers* numbers) {
-  GLOBAL uint2* messages = line_of(lane, lane->layout->messages + span->first_edge);
-  const u32 needed = !IS_FLOODING(lane) && lane->is_last ? 0 : span->edges;
+  word kept[kVectorWords][kSpanEdges];
+  FOR_EACH_WORD(v, i, size) kept[v][i] = span->messages[i].words[v];
+  UNROLL
+  for (u32 v = 0; v < kVectorWords && IS_COMPRESSED(size); ++v) {
+    word compressed[kCompressedLines];
+    compress_messages(compressed, kept[v], size);
+    UNROLL
+    for (u32 i = 0; i < kCompressedLines; ++i) kept[v][i] = compressed[i];
+  }
+  GLOBAL uint2* messages = messages_of(span, lane);
+  const u32 needed = !IS_FLOODING(lane) && lane->is_last ? 0 : IS_COMPRESSED(size) ? kCompressedLines : span->edges;
   UNROLL
   for (u32 i = 0; i < kSpanEdges; ++i) {
-    if (i < size && i < posteriors) *line_of(lane, span->columns[i]) = as_stored(span->posteriors[i]);
-    if (i < size && i < needed) *line_after(lane, messages, i) = as_stored(span->messages[i]);
+    if (i >= size) continue;
+    const Vector line = {{kept[0][i], kept[1][i]}};
+    if (i < posteriors) *line_of(lane, span->columns[i]) = as_stored(span->posteriors[i]);
+    if (i < needed) write_for_later(line_after(lane, messages, i), line);
   }
   if (RULE == kRuleScms) *line_of(lane, lane->layout->memories + span->number) = as_stored(span->memory);
 }

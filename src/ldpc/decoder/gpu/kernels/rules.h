@@ -117,6 +117,32 @@ DEVICE_FN word min_sum_message(word least, const Numbers* numbers) {
   return least;
 }
 
+// The messages of a min-sum check in floating point can be kept in a few words: the lesser of their two
+// magnitudes, its XOR with the greater, and two bits for each edge: its sign, and whether it has the greater. Zeros
+// stand for messages of 0.
+DEVICE_FN word expanded_message(const word* kept, u32 i) {
+  const word flags = kept[2 + i / FLAG_PAIRS] << i % FLAG_PAIRS * 2;
+  return (kept[0] ^ (kept[1] & negative_parts(flags << 1))) | (flags & WORD_SIGNS);
+}
+
+// Needs: count >= 2, and known at compile time.
+DEVICE_FN void compress_messages(word* kept, const word* messages, u32 count) {
+  // At most one edge has the greater magnitude.
+  const word lesser = least_magnitude(messages[0], messages[1]);
+  word differences = 0;
+  UNROLL
+  for (u32 i = 0; i < LDPC_SPAN; ++i) {
+    if (i >= count) continue;
+    const u32 depth = i % FLAG_PAIRS * 2;
+    const word flags =
+        (messages[i] & WORD_SIGNS) >> depth | (other_magnitudes(messages[i], lesser) & WORD_SIGNS >> (depth + 1));
+    kept[2 + i / FLAG_PAIRS] = depth == 0 ? flags : kept[2 + i / FLAG_PAIRS] | flags;
+    differences |= messages[i] ^ lesser;
+  }
+  kept[0] = lesser;
+  kept[1] = differences & ~WORD_SIGNS;
+}
+
 // What some of a check's inputs amount to.
 //
 // `signs` is their least magnitude with the product of their signs; sum-product keeps up only its sign bit. Except

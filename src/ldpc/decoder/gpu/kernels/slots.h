@@ -17,7 +17,8 @@
 #include "ldpc/decoder/gpu/kernels/rules.h"
 
 // The outputs may be null. ticket[0] is the batch's next frame, from launch to launch, and ticket[1] is raised to the
-// most iterations that a group has run. Change only a copy of `given_numbers`: under PoCL a group's threads share one.
+// most iterations that a group has run; with no ticket each group fills its slots once. Change only a copy of
+// `given_numbers`: under PoCL a group's threads share one.
 #define DECODER_PARAMETERS                                                                                            \
   BatchShape batch, Numbers given_numbers, GLOBAL const u32 *RESTRICT corrections, GLOBAL const u32 *RESTRICT tables, \
       GLOBAL word *scratch, GLOBAL u32 *ticket, GLOBAL const float *RESTRICT llrs, GLOBAL u8 *bits,                   \
@@ -83,6 +84,7 @@ DEVICE_FN u32 ended_parts(const Slots* slots) { return own_parts(slots, slots->c
 // For thread 0: the first of so many frames, which are now the group's as far as they are in the batch.
 DEVICE_FN u32 claim_frames(const Slots* slots, const BatchShape* batch, GLOBAL u32* ticket, u32 count) {
   const u32 spent = slots->votes[SPENT_WORD];
+  if (!ticket) return spent == 0 ? group_id() * count : batch->frames;
   const u32 first = spent < batch->budget ? atomic_add32(ticket, count) : batch->frames;
   if (first >= batch->frames) atomic_max32(ticket + 1, spent);
   return first;
