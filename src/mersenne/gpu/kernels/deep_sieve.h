@@ -1,6 +1,6 @@
 // The sieve's second level. Primes far larger than a tile strike windows of a bitmap in global memory, from which the
 // tiles of the next launch start. Groups run roughly in order, and neighbours strike the same window, which therefore
-// stays in the L2 cache. A group strikes before it turns to its tile, while the multiprocessor's other groups power.
+// stays in the L2 cache. A group strikes just before it powers, while the multiprocessor's other groups power.
 //
 // A prime keeps no state between windows. Finding its place anew costs 20 instructions, and spares a table for each
 // class, its traffic, and any order among groups.

@@ -29,14 +29,17 @@ DEVICE_FN void report(GLOBAL Report* reports, u32 capacity, u32 index, Words res
     const Row row = rows[group_id_y()];                                                                        \
     const u32 start = group_id() * 32 * kGroupSize * launch.thread_words;                                      \
     const DeepTables deep = {deep_primes, next_bitmap, deep_rounds(words)};                                    \
-    strike_shares(&launch, rows, &deep);                                                                       \
-    if (start >= row.count) return;                                                                            \
+    if (start >= row.count) {                                                                                  \
+      strike_shares(&launch, rows, &deep);                                                                     \
+      return;                                                                                                  \
+    }                                                                                                          \
     if (launch.modulus_count != 0) {                                                                           \
       strike_tile(tile, ranks, start, &launch, moduli, phases + group_id_y() * launch.modulus_count, patterns, \
                   bitmap + (row.first_word + start / 32));                                                     \
     }                                                                                                          \
     group_sync(); /* all strikes precede the count */                                                          \
     rank_survivors(tile, ranks, start, row, &launch);                                                          \
+    strike_shares(&launch, rows, &deep);                                                                       \
     for (Survivors own = own_survivors(tile, ranks, launch.thread_words); own.left > 0; --own.left) {          \
       const u32 index = start + next_survivor(&own, tile);                                                     \
       const Words q = candidate_at(row.first, launch.stride, index, words);                                    \
