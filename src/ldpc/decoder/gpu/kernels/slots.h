@@ -25,7 +25,6 @@
       GLOBAL float *soft, GLOBAL u32 *iterations, GLOBAL u8 *converged DYNAMIC_SHARED_PARAMETER
 
 #define VOTE_WORDS 4  // The dynamic shared memory starts with these.
-#define SPENT_WORD 3  // Among them, and thread 0's alone: the iterations that the group has run.
 #define ALL_PARTS ((1u << LDPC_PACK) - 1)
 
 typedef struct {
@@ -37,6 +36,7 @@ typedef struct {
   u32 busy;
   u32 changed;  // The slots just filled, or just ended.
   u32 rounds;   // Iterations since then.
+  u32 spent;    // Iterations before that. In shared memory it would cost an addition in every address there.
   u32 vote;
   LOCAL u32* votes;
 } Slots;
@@ -68,10 +68,10 @@ DEVICE_FN Slots empty_slots(u32 lanes, LOCAL u32* votes) {
   slots.lane = local_id() % lanes;
   UNROLL
   for (u32 part = 0; part < LDPC_PACK; ++part) slots.frames[part] = slots.iterations[part] = 0;
-  slots.busy = slots.rounds = slots.vote = 0;
+  slots.busy = slots.rounds = slots.spent = slots.vote = 0;
   slots.changed = 0xFFFFFFFFu >> (32 - lanes * LDPC_PACK);
   slots.votes = votes;
-  if (local_id() == 0) votes[0] = votes[SPENT_WORD] = 0;
+  if (local_id() == 0) votes[0] = 0;
   group_sync();  // orders that before the first vote
   return slots;
 }
@@ -83,7 +83,7 @@ DEVICE_FN u32 ended_parts(const Slots* slots) { return own_parts(slots, slots->c
 
 // For thread 0: the first of so many frames, which are now the group's as far as they are in the batch.
 DEVICE_FN u32 claim_frames(const Slots* slots, const BatchShape* batch, GLOBAL u32* ticket, u32 count) {
-  const u32 spent = slots->votes[SPENT_WORD];
+  const u32 spent = slots->spent;
   if (!ticket) return spent == 0 ? group_id() * count : batch->frames;
   const u32 first = spent < batch->budget ? atomic_add32(ticket, count) : batch->frames;
   if (first >= batch->frames) atomic_max32(ticket + 1, spent);
@@ -159,7 +159,7 @@ DEVICE_FN bool end_frames(Slots* slots, const BatchShape* batch, word unsatisfie
 #if LDPC_LANES > 1
   ended = group_or(slots, ended << (slots->lane * LDPC_PACK));
 #endif
-  if (local_id() == 0) slots->votes[SPENT_WORD] += slots->rounds;
+  slots->spent += slots->rounds;
   slots->rounds = 0;
   slots->changed = ended;
   slots->busy &= ~ended;
