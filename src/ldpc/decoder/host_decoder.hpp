@@ -2,12 +2,14 @@
 // cheapest offer runs. To add a kind, write its offer function and give it a row in kHostKinds (host_decoder.cpp).
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "ldpc/common/frames.hpp"
@@ -67,6 +69,29 @@ std::size_t host_memory_budget(const DecoderJob& job);
 
 std::vector<std::string_view> host_kind_names();
 
+/// Chooses among a job's offers. Their costs are estimates, which miss by half where caches differ. So in a job that
+/// lasts, two that are close take a few batches in turn, and their measured times settle it.
+class OfferChoice {
+ public:
+  /// The offers must outlive it.
+  explicit OfferChoice(std::span<const HostOffer> offers) : offers_(offers), records_(offers.size()) {}
+
+  /// The cheapest offer by estimate, and the closest to that if it is close, else the cheapest again.
+  [[nodiscard]] std::pair<std::size_t, std::size_t> rivals(double frames) const;
+  [[nodiscard]] std::size_t choose(double frames) const;
+  void record(std::size_t index, double frames, double seconds);
+
+ private:
+  struct Record {
+    int trials = 0;
+    double least_ratio = INFINITY;  ///< Of measured to estimated time.
+  };
+
+  std::span<const HostOffer> offers_;
+  std::vector<Record> records_;
+  double spent_ = 0;
+};
+
 /// One thread's decoders. Each is proved against the reference before its first batch.
 class HostDecoders {
  public:
@@ -84,14 +109,14 @@ class HostDecoders {
     std::shared_ptr<const DecoderJob> job;
     std::vector<HostOffer> offers;
     bool needs_proof = true;
+    bool is_alone = false;  ///< The job has one thread.
     Proofs proofs;
-
-    [[nodiscard]] std::size_t cheapest(double frames) const;
   };
 
   explicit HostDecoders(std::shared_ptr<Shared> shared);
 
   std::shared_ptr<Shared> shared_;
+  OfferChoice choice_;
   std::vector<std::unique_ptr<HostDecoder>> started_;  ///< By offer.
 };
 

@@ -6,6 +6,7 @@
 
 #include "ldpc/code/layers.hpp"
 #include "ldpc/decoder/frames_in_memory.hpp"
+#include "ldpc/decoder/host_decoder.hpp"
 #include "ldpc/helpers.hpp"
 #include "runtime/simd.hpp"
 #include "support/backends.hpp"
@@ -135,6 +136,25 @@ TEST(LdpcCpuKinds, OneFrameOrALongCodeGoesAcrossTheLanes) {
 }
 
 // Sum-product rounds otherwise on DVB, so there the one-frame decoder takes every batch.
+TEST(LdpcCpuKinds, MeasuredTimesSettleACloseChoice) {
+  // Offer 0 is estimated to take 10 ms, and takes 21.
+  const auto choices = [](double other_estimate, double other_seconds) {
+    const std::vector<HostOffer> offers{{.seconds = [](double) { return 0.01; }},
+                                        {.seconds = [=](double) { return other_estimate; }}};
+    OfferChoice choice(offers);
+    std::string made;
+    while (made.size() < 14) {
+      const std::size_t index = choice.choose(64);
+      choice.record(index, 64, index == 0 ? 0.021 : other_seconds);
+      made += std::to_string(index);
+    }
+    return made;
+  };
+  EXPECT_EQ(choices(0.015, 0.015), "00000010101111");
+  EXPECT_EQ(choices(0.015, 0.025), "00000010101000");
+  EXPECT_EQ(choices(0.03, 0.015), "00000000000000");
+}
+
 TEST(LdpcCpuKinds, SumProductOnDvbFollowsTheReferenceWhateverTheBatch) {
   const Code code = Code::standard("dvbs2-16200-8/9");
   std::mt19937 random(2);
