@@ -50,8 +50,8 @@ class LayoutBench {
     for (const std::uint32_t length : lengths_) table.push_back(measure(length, device, report));
     gain_plot.commit(ldpc::layout_gain_svg(table, device));
     speed_plot.commit(ldpc::layout_speed_svg(table, device));
-    execution.say(Severity::notice,
-                  summary(table, device) + fmt::format("The plots are {0}-gain.svg and {0}-speed.svg", name));
+    const std::string text = summary(table, device) + fmt::format("The plots are {0}-gain.svg and {0}-speed.svg", name);
+    for (const std::string_view line : split_lines(text)) execution.say(Severity::notice, line);
     ran_ = true;
   }
 
