@@ -4,6 +4,7 @@
 #include <gmpxx.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cassert>
 
@@ -12,7 +13,9 @@ namespace {
 
 mpz_class to_mpz(Uint128 value) {
   mpz_class result;
-  mpz_import(result.get_mpz_t(), 1, 1, sizeof value, 0, 0, &value);
+  // As two words: GMP takes any other size byte by byte.
+  const std::array words{static_cast<std::uint64_t>(value), static_cast<std::uint64_t>(value >> 64)};
+  mpz_import(result.get_mpz_t(), words.size(), -1, sizeof words[0], 0, 0, words.data());
   return result;
 }
 

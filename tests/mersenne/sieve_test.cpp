@@ -6,7 +6,9 @@
 #include <numeric>
 #include <random>
 
+#include "mersenne/cpu/folds.hpp"
 #include "mersenne/runner.hpp"
+#include "mersenne/search/classes.hpp"
 #include "mersenne/sieve_tables.hpp"
 #include "support/backends.hpp"
 
@@ -15,6 +17,8 @@ namespace {
 
 class MersenneSieve : public testing::BackendTest {};
 TERCET_TEST_BACKENDS(MersenneSieve, tuned_backends);
+class MersenneCpuSieve : public testing::BackendTest {};
+TERCET_TEST_BACKENDS(MersenneCpuSieve, cpu_backends);
 class MersenneSieveSmall : public testing::BackendTest {};
 TERCET_TEST_BACKENDS(MersenneSieveSmall, gpu_backends);
 
@@ -88,6 +92,39 @@ TEST_P(MersenneSieve, IsExactOnManyShortClassesInAnyOrder) {
     std::ranges::shuffle(stretches, random);
     expect_sieved(*runner, exponent, stretches, 1000, 1, device().backend == Backend::cpu ? stretches.size() : 1);
   }
+}
+
+std::vector<Stretch> classes_of(std::uint64_t exponent, KRange range, Form form = Form::mersenne) {
+  const Layout layout(exponent, range, {}, form);
+  return layout.stretches(0, layout.piece_count());
+}
+
+TEST_P(MersenneCpuSieve, IsExactOnTheFoldedClassesOfASmallJob) {
+  const auto runner = make_runner(device());
+  std::mt19937_64 random(11);
+  for (const std::uint64_t exponent : {5, 7, 17, 139, 189503747}) {
+    const u128 first_k = (u128{random()} << 20) + random() % kClassStride;
+    const KRange range{first_k, first_k + 50 * kClassStride + random() % kClassStride};
+    std::vector<Stretch> stretches = classes_of(exponent, range, exponent == 17 ? Form::wagstaff : Form::mersenne);
+    std::ranges::shuffle(stretches, random);
+    stretches.resize(stretches.size() - exponent % 5 * 70);
+    EXPECT_FALSE(fold_classes(exponent, stretches).stretches.empty());
+    expect_sieved(*runner, exponent, stretches, 80, 1, stretches.size());
+  }
+}
+
+TEST_P(MersenneCpuSieve, FoldsAddNoCandidateAtEitherEndAndSpareItsOwnPrimes) {
+  constexpr u128 kFirst = u128{1} << 40;
+  const auto runner = make_runner(device());
+  for (const u32 span : {4000, 4619, 4620, 4621, 9300}) {
+    expect_sieved(*runner, 1009, classes_of(1009, {kFirst, kFirst + span}), kPatternCount, 1);
+  }
+  for (const u32 late : {0, 1}) {
+    std::vector<Stretch> stretches = classes_of(1009, {kFirst, kFirst + 3 * kClassStride - 1});
+    stretches[500] = {stretches[500].first_k + late * kClassStride, 2};
+    expect_sieved(*runner, 1009, stretches, kPatternCount, 1);
+  }
+  expect_sieved(*runner, 23, classes_of(23, {1, 100'000}), kPatternCount, 1);
 }
 
 TEST_P(MersenneSieve, SparesItsOwnPrimesAndSkipsTheExponent) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 
+#include "mersenne/cpu/folds.hpp"
 #include "mersenne/cpu/kernels.hpp"
 #include "mersenne/cpu/sieve.hpp"
 #include "mersenne/numbers.hpp"
@@ -48,16 +49,16 @@ class PowerQueue {
         schedule_(make_schedule(exponent, kernel.radix_bits, form)),
         offsets_(storage) {}
 
-  void add(u128 first_k, std::span<const u32> tile) {
+  void add(u128 first_k, u32 stride, std::span<const u32> tile) {
     constexpr std::size_t kWords = 256;
-    constexpr u32 kSpan = 32 * kWords * kClassStride;
-    for (std::size_t word = 0; word < tile.size(); word += kWords, first_k += kSpan) {
-      if (count_ + 32 * kWords + kListSlack > offsets_.size() || first_k - base_k_ > UINT32_MAX - kSpan) {
+    const u32 span = 32 * kWords * stride;
+    for (std::size_t word = 0; word < tile.size(); word += kWords, first_k += span) {
+      if (count_ + 32 * kWords + kListSlack > offsets_.size() || first_k - base_k_ > UINT32_MAX - span) {
         power();
         base_k_ = first_k - std::min<u128>(first_k - 1, kClassStride);  // another class may start a little lower
       }
       const auto words = tile.subspan(word, std::min(kWords, tile.size() - word));
-      count_ += list_survivors(words, static_cast<u32>(first_k - base_k_), &offsets_[count_]);
+      count_ += list_survivors(words, static_cast<u32>(first_k - base_k_), stride, &offsets_[count_]);
     }
   }
 
@@ -108,16 +109,26 @@ class CpuRunner : public Runner {
     const CpuKernelEntry& kernel =
         *std::ranges::find(kCpuKernels, config.kernel.name, [](const CpuKernelEntry& one) { return one.range.name; });
     PowerQueue queue(kernel, exponent, witness_bits, form, offsets_);
+    if (const Folds folds = fold_classes(exponent, stretches); !folds.stretches.empty()) {
+      sieve_.prepare(exponent, folds.stretches, kFoldStride, config.moduli);
+      for (std::size_t i = 0; i < folds.stretches.size(); ++i) {
+        const Stretch& fold = folds.stretches[i];
+        if (stop.stop_requested()) return {};
+        sieve_.start(fold);
+        queue.add(fold.first_k, kFoldStride, sieve_.next_tile(static_cast<u32>(fold.count), folds.gaps[i]));
+      }
+      return queue.finish();
+    }
     const std::uint64_t tile_bits = std::uint64_t{config.tile_size} * kTileUnit;
     while (!stretches.empty()) {
       const std::span<const Stretch> neighbours = leading_neighbours(stretches);
       stretches = stretches.subspan(neighbours.size());
-      sieve_.prepare(exponent, neighbours, config.moduli);
+      sieve_.prepare(exponent, neighbours, kClassStride, config.moduli);
       for (const Stretch& stretch : neighbours) {
         sieve_.start(stretch);
         for (std::uint64_t done = 0; done < stretch.count; done += tile_bits) {
           if (stop.stop_requested()) return {};
-          queue.add(stretch.first_k + u128{done} * kClassStride,
+          queue.add(stretch.first_k + u128{done} * kClassStride, kClassStride,
                     sieve_.next_tile(static_cast<u32>(std::min(tile_bits, stretch.count - done))));
         }
       }

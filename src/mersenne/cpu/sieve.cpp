@@ -4,12 +4,14 @@
 #include <bit>
 #include <cassert>
 
+#include "mersenne/cpu/folds.hpp"
 #include "mersenne/numbers.hpp"
 #include "mersenne/sieve_tables.hpp"
 
 namespace tercet::mersenne {
 namespace {
 
+static_assert(std::uint64_t{kSievePrimeLimit} * kClassesInFold <= UINT32_MAX, "a weight is scaled in 32 bits");
 static_assert(std::endian::native == std::endian::little, "a tile is read as bytes and as words");
 
 // Strikes `position` and every later multiple before `end`, and returns the first beyond.
@@ -46,12 +48,16 @@ void CpuSieve::add_moduli(u32 depth) {
   if (const std::size_t size = depth + kMostSieveLanes; size > places_.moduli.size()) {
     for (auto* values : {&places_.moduli, &places_.at_base, &places_.steps, &places_.cursors}) values->resize(size);
     places_.fractions.resize(size);
+    weights_.reserve(size);
   }
   for (auto i = static_cast<u32>(weights_.size()); i < depth; ++i) {
     const Modulus modulus = usable_modulus(all_moduli_.data(), i, exponent_);
     const bool is_pattern = i < kPatternCount;
     if (is_pattern) patterns_[i] = &strike_patterns()[modulus.extra];
-    weights_.push_back(word_weights(exponent_, modulus.value, is_pattern));
+    Words& weights = weights_.emplace_back(word_weights(exponent_, modulus.value, is_pattern));
+    if (stride_ != kClassStride) {
+      for (u32& weight : weights.word) weight = weight * (kClassStride / stride_) % modulus.value;
+    }
     // A phase is a pattern's word, and the negative of a prime's first strike.
     const u32 phase_step = phase_of(to_words(u128{2} * exponent_), weights_[i], modulus.value);
     places_.moduli[i] = modulus.value;
@@ -60,9 +66,10 @@ void CpuSieve::add_moduli(u32 depth) {
   }
 }
 
-void CpuSieve::prepare(std::uint64_t exponent, std::span<const Stretch> neighbours, u32 depth) {
-  if (exponent != exponent_) weights_.clear();
+void CpuSieve::prepare(std::uint64_t exponent, std::span<const Stretch> neighbours, u32 stride, u32 depth) {
+  if (exponent != exponent_ || stride != stride_) weights_.clear();
   exponent_ = exponent;
+  stride_ = stride;
   base_k_ = std::ranges::min(neighbours, {}, &Stretch::first_k).first_k;
   depth_ = useful_moduli(depth, std::ranges::max(neighbours, {}, &Stretch::count).count, neighbours.size());
   add_moduli(depth_);
@@ -79,8 +86,11 @@ void CpuSieve::start(const Stretch& stretch) {
   spared_ = spared_count(exponent_, stretch);
 }
 
-std::span<const u32> CpuSieve::next_tile(u32 count) {
+std::span<const u32> CpuSieve::next_tile(u32 count, std::span<const u32> gaps) {
   tile_.assign((count + 511) / 512 * std::size_t{16}, 0);
+  for (std::size_t word = 0; !gaps.empty() && word < tile_.size(); word += gaps.size()) {
+    std::copy_n(gaps.begin(), std::min(gaps.size(), tile_.size() - word), &tile_[word]);
+  }
   if (depth_ > 0) {
     std::vector<u32>& cursors = places_.cursors;
     const std::vector<u32>& moduli = places_.moduli;

@@ -25,20 +25,23 @@ struct Places {
 
 class CpuSieve {
  public:
-  /// With at most `depth` moduli.  Needs: stretches that leading_neighbours() gave.
-  void prepare(std::uint64_t exponent, std::span<const Stretch> neighbours, u32 depth);
+  /// With at most `depth` moduli, for values of k that are `stride` apart.
+  /// Needs: stretches that leading_neighbours() gave; the stride is kClassStride or kFoldStride.
+  void prepare(std::uint64_t exponent, std::span<const Stretch> neighbours, u32 stride, u32 depth);
 
   /// Needs: one of those stretches.
   void start(const Stretch& stretch);
 
-  /// Sieves the next `count` candidates. The bits of the rest of the last word are set.
+  /// Sieves the next `count` candidates. The bits of the rest of the last word are set, and so are those of `gaps`,
+  /// repeated.
   /// Needs: count is a multiple of 512, but for the last tile.
-  std::span<const u32> next_tile(u32 count);
+  std::span<const u32> next_tile(u32 count, std::span<const u32> gaps = {});
 
  private:
   void add_moduli(u32 depth);
 
   std::uint64_t exponent_ = 0;
+  u32 stride_ = 0;
   std::vector<Modulus> all_moduli_;
   std::array<const u32*, kPatternCount> patterns_{};
   std::vector<Words> weights_;
@@ -64,8 +67,8 @@ void merge_patterns(const std::array<const u32*, kPatternCount>& patterns, std::
 /// their cursors on.  Needs: the tile is padded to 512 bits.
 void strike_seldom(Places& places, u32 first, u32 end, u32 count, u8* tile);
 
-/// Writes first + 4620 j for each clear bit j, and returns their number. It may write kListSlack values past them.
+/// Writes first + stride j for each clear bit j, and returns their number. It may write kListSlack values past them.
 inline constexpr std::size_t kListSlack = kMostSieveLanes;
-std::size_t list_survivors(std::span<const u32> tile, u32 first, u32* offsets);
+std::size_t list_survivors(std::span<const u32> tile, u32 first, u32 stride, u32* offsets);
 
 }  // namespace tercet::mersenne

@@ -126,27 +126,27 @@ void strike_seldom(Places& places, u32 first, u32 end, u32 count, u8* tile) {
   }
 }
 
-std::size_t list_survivors(std::span<const u32> tile, u32 first, u32* offsets) {
+std::size_t list_survivors(std::span<const u32> tile, u32 first, u32 stride, u32* offsets) {
   u32* end = offsets;
   if constexpr (kSieveLanes == 8) {
     auto base = hn::Set(kSieveWords, first);
     for (const std::byte struck : std::as_bytes(tile)) {
       const auto alive = static_cast<u8>(~struck);
-      hn::StoreU(places_of_ones(alive) * hn::Set(kSieveWords, kClassStride) + base, kSieveWords, end);
+      hn::StoreU(places_of_ones(alive) * hn::Set(kSieveWords, stride) + base, kSieveWords, end);
       end += std::popcount(alive);
-      base = base + hn::Set(kSieveWords, 8 * kClassStride);
+      base = base + hn::Set(kSieveWords, 8 * stride);
     }
   } else if constexpr (kSieveLanes > 8) {
-    auto values = hn::Iota(kSieveWords, 0) * hn::Set(kSieveWords, kClassStride) + hn::Set(kSieveWords, first);
+    auto values = hn::Iota(kSieveWords, 0) * hn::Set(kSieveWords, stride) + hn::Set(kSieveWords, first);
     const auto* bytes = reinterpret_cast<const u8*>(tile.data());
     for (std::size_t byte = 0; byte < tile.size_bytes(); byte += kSieveLanes / 8) {
       end = append_if(values, hn::Not(hn::LoadMaskBits(kSieveWords, bytes + byte)), end);
-      values = values + hn::Set(kSieveWords, kSieveLanes * kClassStride);
+      values = values + hn::Set(kSieveWords, kSieveLanes * stride);
     }
   } else {
     for (const u32 word : tile) {
-      for (u32 alive = ~word; alive != 0; alive &= alive - 1) *end++ = first + kClassStride * std::countr_zero(alive);
-      first += 32 * kClassStride;
+      for (u32 alive = ~word; alive != 0; alive &= alive - 1) *end++ = first + stride * std::countr_zero(alive);
+      first += 32 * stride;
     }
   }
   return static_cast<std::size_t>(end - offsets);
@@ -170,8 +170,8 @@ void strike_seldom(Places& places, u32 first, u32 end, u32 count, u8* tile) {
   TERCET_SIMD_DISPATCH(strike_seldom)(places, first, end, count, tile);
 }
 
-std::size_t list_survivors(std::span<const u32> tile, u32 first, u32* offsets) {
-  return TERCET_SIMD_DISPATCH(list_survivors)(tile, first, offsets);
+std::size_t list_survivors(std::span<const u32> tile, u32 first, u32 stride, u32* offsets) {
+  return TERCET_SIMD_DISPATCH(list_survivors)(tile, first, stride, offsets);
 }
 
 }  // namespace tercet::mersenne

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <future>
 
+#include "mersenne/numbers.hpp"
 #include "mersenne/search/proof.hpp"
 #include "mersenne/search/tuning.hpp"
 #include "runtime/clock.hpp"
@@ -17,6 +18,7 @@ namespace {
 
 constexpr int kYardstickBits = 74;
 constexpr double kBenchSeconds = 0.1;
+constexpr double kSecondsPerDay = 86400;
 
 // A level's candidates in the 960 classes that are searched.
 double count_in_level(int bits) {
@@ -28,7 +30,7 @@ void add_rows(std::vector<Measurement>& rows, const Measurement& model, int bits
   const double credit = ghz_days({.exponent = kYardstickExponent, .bit_lo = bits - 1, .bit_hi = bits});
   const std::string conditions =
       fmt::format("M{} from 2^{} to 2^{}; {}", kYardstickExponent, bits - 1, bits, model.conditions);
-  rows.push_back({model.name, model.device, credit * 86400 / seconds, "GHz-d/day", conditions});
+  rows.push_back({model.name, model.device, credit * kSecondsPerDay / seconds, "GHz-d/day", conditions});
   if (bits == kYardstickBits)
     rows.push_back({model.name + " yardstick", model.device, seconds, "s", conditions + "; extrapolated"});
 }
@@ -58,19 +60,32 @@ void add_device_rows(std::vector<Measurement>& rows, std::span<const std::unique
            bits, rate);
 }
 
-Measurement bench_reference(const Execution& execution) {
-  constexpr double kSecondsPerDay = 86400;
-  Job job{189503747, 73, 74};
-  job.k_range = KRange{k_range_of(job).first, k_range_of(job).first + 5'000'000};
-  const Result result = factor(job, {}, execution);
-  return {"mersenne M189503747 2^73..2^74 reference", result.device, ghz_days(job) / result.seconds * kSecondsPerDay,
-          "GHz-d/day", "5e6 values of k, no sieve"};
+// Whole calls of factor(), each for `k_count` values of k and another exponent from the yardstick's on.
+Measurement time_jobs(Measurement row, int jobs, Uint128 k_count, const Execution& execution) {
+  double credit = 0;
+  const Stopwatch watch;
+  for (std::uint64_t exponent = kYardstickExponent; jobs > 0; exponent += 2) {
+    if (!is_prime(exponent)) continue;
+    Job job{exponent, kYardstickBits - 1, kYardstickBits};
+    job.k_range = KRange{k_range_of(job).first, k_range_of(job).first + k_count - 1};
+    factor(job, {}, execution);
+    credit += ghz_days(job);
+    --jobs;
+  }
+  row.value = credit * kSecondsPerDay / watch.seconds();
+  row.unit = "GHz-d/day";
+  return row;
 }
 
 }  // namespace
 
 std::vector<Measurement> bench_device(const Device& device, const Execution& execution) {
-  if (device.backend == Backend::reference) return {bench_reference(execution)};
+  if (device.backend == Backend::reference) {
+    return {time_jobs({.name = "mersenne M189503747 2^73..2^74 reference",
+                       .device = device.id,
+                       .conditions = "5e6 values of k, no sieve"},
+                      1, 5'000'000, execution)};
+  }
   const bool is_cpu = device.backend == Backend::cpu;
   std::vector<Measurement> rows;
   const auto check_stop = [&] {
@@ -105,6 +120,14 @@ std::vector<Measurement> bench_device(const Device& device, const Execution& exe
     add_rows(rows, {.name = fmt::format("mersenne {}", kernel.name), .device = device.id, .conditions = how}, bits,
              measure_rate(runners, config, bits, second ? kBenchSeconds / 3 : kBenchSeconds));
     check_stop();
+  }
+  if (is_cpu) {
+    Execution alone = execution;
+    alone.threads = 1;
+    rows.push_back(time_jobs({.name = "mersenne small jobs",
+                              .device = device.id,
+                              .conditions = "4.5e6 values of k each, at 2^74; one thread"},
+                             30, 4'500'000, alone));
   }
   return rows;
 }

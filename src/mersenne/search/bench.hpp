@@ -8,6 +8,7 @@
 namespace tercet::mersenne {
 
 /// GHz-days a day and the yardstick's time: of the whole device, then of each kernel on two streams or one thread.
+/// A CPU adds the rate of small jobs.
 std::vector<Measurement> bench_device(const Device& device, const Execution& execution);
 
 }  // namespace tercet::mersenne
