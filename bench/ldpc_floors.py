@@ -82,9 +82,13 @@ def holds(point: Record, field: str, errors: int, frames: int) -> bool:
 
 
 def check_coverage(options: argparse.Namespace, given: list[str]) -> bool:
-    """85% of the seeds' intervals hold a rate that rests on over 1000 errors, and their mean is not biased."""
+    """85% of the seeds' intervals hold a rate that rests on over 1000 errors, and their mean is not biased.
+
+    The undetected part rests on fewer errors. All the seeds share that count's own error, so only their mean is judged.
+    """
+    undetected_columns = ("Undetected held", "Undetected: expected; counted")
     print_heading(
-        "Code", "Seeds", "At least", "Held", "Without the count's margin", "Undetected held", "Mean / counted"
+        "Code", "Seeds", "At least", "Held", "Without the count's margin", "Mean / counted", *undetected_columns
     )
     passes = True
     for row in (row for row in counted_rows(options.only) if row.errors > 1000):
@@ -98,8 +102,11 @@ def check_coverage(options: argparse.Namespace, given: list[str]) -> bool:
         ratios = [point["fer"] / rate for point in points]
         error = math.sqrt(statistics.variance(ratios) / len(ratios) + 1 / row.errors)
         mean = statistics.mean(ratios)
-        print_row(row.name, len(points), bounds, held, strictly, undetected, f"{mean:.3f} ± {error:.3f}")
-        passes = passes and min(held, undetected) >= 0.85 * len(points) and abs(mean - 1) <= 3 * error
+        expected = statistics.mean(point["undetected_fer"] for point in points) * row.frames
+        cells = (f"{mean:.3f} ± {error:.3f}", undetected, f"{expected:.0f}; {row.undetected}")
+        print_row(row.name, len(points), bounds, held, strictly, *cells)
+        passes = passes and held >= 0.85 * len(points) and abs(mean - 1) <= 3 * error
+        passes = passes and abs(expected - row.undetected) <= 3 * math.sqrt(max(expected, 1))
     return passes
 
 

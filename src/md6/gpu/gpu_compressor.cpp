@@ -20,7 +20,7 @@ constexpr std::size_t kSliceBytes = 8 * kPieceBytes;
 constexpr std::size_t kBundleBytes = 4 * kSliceBytes;
 constexpr std::size_t kLongestRunBytes = 2 * kBundleBytes;
 
-/// Up to this many nodes for each multiprocessor, the cooperative kernel ends first (H200; docs/performance.md).
+/// Up to this many nodes for each multiprocessor, the cooperative kernel ends first (H200; docs/papers.md).
 constexpr std::uint64_t kCooperativeNodes = 48;
 
 /// The sequential mode runs on one group, at a pace set by the latency of shared memory and not by the card's size. So

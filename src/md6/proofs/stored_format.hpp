@@ -1,5 +1,5 @@
 // What tree files and proofs have in common: big-endian words, of which the first three are a mark, the format's
-// version, and MD6's word V with z = p = 0. docs/md6.md has both layouts.
+// version, and MD6's word V with z = p = 0. docs/md6-archives.md has both layouts.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,6 @@
 """ldpc list, info, make and plot, and the layouts' benchmark."""
 
+import json
 import xml.etree.ElementTree as ET
 
 import numpy as np
@@ -142,7 +143,9 @@ def test_the_layouts_need_a_gpu_back_end_and_sum_product(tercet):
 def test_the_layout_benchmark(tercet, tmp_path, device_ids):
     if "opencl:0" not in device_ids:
         pytest.skip("no opencl:0")
-    rows = tercet.json("bench", "ldpc", "--layouts", "--lengths", 24, "--case-seconds", 0, "--device", "opencl:0")
+    result = tercet("bench", "ldpc", "--layouts", "--lengths", 24, "--case-seconds", 0, "--device=opencl:0", "--json")
+    assert any(line.split()[1:2] == ["24"] for line in result.stderr.splitlines())  # the table's row
+    rows = [json.loads(line) for line in result.stdout.splitlines()]
     kinds = [f"{layout}-{mode}" for mode in ("single", "batch") for layout in ("node", "edge", "tuned")]
     assert [row["case"] for row in rows] == [f"layouts-24-{kind}" for kind in ["sequential", *kinds]]
     assert all(row["value"] > 0 for row in rows)

@@ -75,7 +75,7 @@ DEVICE_FN void compress_nodes_together(MD6_PARAMETERS, LOCAL u64* group_words, u
                             indexing);                                                                       \
   }
 
-// The mask is the fastest (docs/performance.md). The other two are only for the benchmark that shows it.
+// The mask is the fastest (docs/papers.md). The other two are only for the benchmark that shows it.
 MD6_COOPERATIVE_KERNEL(md6_cooperative_mask, kByMask)
 MD6_COOPERATIVE_KERNEL(md6_cooperative_modulo, kByModulo)
 MD6_COOPERATIVE_KERNEL(md6_cooperative_table, kByTable)
