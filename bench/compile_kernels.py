@@ -8,6 +8,7 @@ import argparse
 import ctypes
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -120,11 +121,12 @@ def main() -> int:
     parser.add_argument("--only", default="", help="a pattern for the kernels' names")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="compilers at a time")
     options = parser.parse_args()
+    targets = options.target or list(COMPILERS)
+    if not options.target and not shutil.which("ocloc"):
+        print("dg2 is skipped: there is no ocloc")
+        targets.remove("dg2")
     jobs = [
-        (target, name, text)
-        for target in options.target or COMPILERS
-        for name, text in kernels(target)
-        if re.search(options.only, name)
+        (target, name, text) for target in targets for name, text in kernels(target) if re.search(options.only, name)
     ]
     print(f"{'target':8} {'kernel':44} registers  bytes spilled", flush=True)
     with ThreadPoolExecutor(options.jobs) as pool:

@@ -35,6 +35,8 @@ target_compile_options(tercet_settings INTERFACE -ffp-contract=off -fno-math-err
   -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi $<$<BOOL:${TERCET_WERROR}>:-Werror>
   # g++ 12 reports these falsely inside std::string and std::vector (GCC bugs 105329 and 107852).
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread>
+  # g++ 13 and 14 report this of any call that takes a temporary and returns a reference.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-reference>
   # In a unity build g++ takes every source file for a header.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 

@@ -61,14 +61,13 @@ function(tercet_add_tests component)
   tercet_add_test(${component}.small_card ${component}_tests ${share} ${on_pocl_as}=small POCL_MAX_WORK_GROUP_SIZE=128)
   tercet_add_test(${component}.rusticl ${component}_tests ${share} OCL_ICD_VENDORS=rusticl.icd RUSTICL_ENABLE=llvmpipe)
 
-  if(TERCET_OCLGRIND)
-    # Inlining a function that returns a struct leaves llvm.experimental.noalias.scope.decl, which Oclgrind cannot run.
-    set(no_inlining $<$<NOT:$<STREQUAL:${component},md6>>:-Dalways_inline=noinline>)
-    tercet_add_test(${component}.oclgrind ${component}_tests *Small*/opencl OCL_ICD_VENDORS=${TERCET_OCLGRIND}
-                    OCLGRIND_DATA_RACES=1 OCLGRIND_BUILD_OPTIONS=${no_inlining})
-    # Oclgrind reports a race, a bad access or a divergent barrier, and carries on.
-    set_tests_properties(${component}.oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION "\tKernel: ;OCLGRIND FATAL;Oclgrind - ")
-  endif()
+  # Without Oclgrind this finds no platform, and shows as skipped.
+  # Inlining a function that returns a struct leaves llvm.experimental.noalias.scope.decl, which Oclgrind cannot run.
+  set(no_inlining $<$<NOT:$<STREQUAL:${component},md6>>:-Dalways_inline=noinline>)
+  tercet_add_test(${component}.oclgrind ${component}_tests *Small*/opencl OCL_ICD_VENDORS=${TERCET_OCLGRIND}
+                  OCLGRIND_DATA_RACES=1 OCLGRIND_BUILD_OPTIONS=${no_inlining})
+  # Oclgrind reports a race, a bad access or a divergent barrier, and carries on.
+  set_tests_properties(${component}.oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION "\tKernel: ;OCLGRIND FATAL;Oclgrind - ")
 endfunction()
 
 add_custom_target(library_tests)
