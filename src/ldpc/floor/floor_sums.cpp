@@ -16,7 +16,10 @@ constexpr double kAgreementDeviate = 3;
 constexpr std::uint64_t kFewRuns = 5;
 constexpr double kFewRunsDeviate = 2.78;
 /// A run that has this share of the whole FER, and a third of the remainder, shows a tail that was hardly sampled.
+/// Tempered runs are so much more skewed that the first alone does.
 constexpr double kLargestRunShare = 0.1;
+/// In weak noise splitting meets light codewords by luck, so it may have met only a small part of them.
+constexpr double kUncoveredWordsShare = 0.1;
 
 std::pair<std::uint32_t, std::uint32_t> class_key(std::size_t wrong, std::size_t odd) {
   if (wrong > kLargestDetectedClass && odd != 0) return {0, 0};
@@ -90,9 +93,13 @@ std::string doubt_about(const FloorPoint& point, double fer) {
                        sampled.value);
   }
   const double largest = sums.remainder.largest;
-  if (3 * largest > sums.remainder.sum &&
+  const bool is_deep = fer < kLeastSplitFer;
+  if ((is_deep || 3 * largest > sums.remainder.sum) &&
       largest > kLargestRunShare * fer * static_cast<double>(sums.remainder.count)) {
     return fmt::format("one run of splitting has {:.0f}% of the remainder", 100 * largest / sums.remainder.sum);
+  }
+  if (const double share = mean_of(sums.remainder_undetected) / fer; is_deep && share > kUncoveredWordsShare) {
+    return fmt::format("{:.0f}% of it ends on codewords that only splitting has found", 100 * share);
   }
   return "";
 }

@@ -7,6 +7,9 @@
 
 namespace tercet::ldpc {
 
+/// Splitting runs in noise that is inflated to give about this FER, if the true one is lower.
+inline constexpr double kLeastSplitFer = 1e-8;
+
 /// So many frames of importance sampling, of which these failed and are covered.
 void add_frames(FloorSums& sums, std::span<const WeighedFailure> failures, std::uint32_t frames);
 /// One run of splitting.

@@ -225,6 +225,17 @@ TEST(Floor, EachDoubtWithholdsTheUpperLimit) {
   changed.sums.remainder = runs_of(1e-10, 2e-8);
   EXPECT_THAT(changed.estimate().doubt, HasSubstr("one run of splitting has 84%"));
   EXPECT_FALSE(changed.estimate().fer_high);
+
+  // These two count only where the runs are tempered.
+  for (const double scale : {1, 100}) {
+    point.sums.remainder = runs_of(scale * 1e-9, scale * 1e-9);
+    changed = point;
+    changed.sums.remainder = runs_of(scale * 1e-9, scale * 1.1e-8);
+    EXPECT_EQ(changed.estimate().doubt, scale == 1 ? "one run of splitting has 22% of the remainder" : "");
+    changed = point;
+    changed.sums.remainder_undetected = runs_of(scale * 4e-10, scale * 4e-10);
+    EXPECT_EQ(changed.estimate().doubt, scale == 1 ? "20% of it ends on codewords that only splitting has found" : "");
+  }
 }
 
 TEST(Floor, NeitherThreadsNorInterruptionsChangeIt) {
