@@ -23,7 +23,9 @@ def mpirun(request, tercet):
     if not program:
         pytest.skip(f"no mpirun.{request.param}")
     # Shared memory and loopback only, whatever network the machine has.
-    local = ["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
+    local = ["--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
+    if ") 4." in subprocess.check_output([program, "--version"], text=True):  # release 5 refuses this
+        local += ["--mca", "oob_tcp_if_include", "lo"]
     options = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", *local]
     if request.param == "mpich":
         options = ["-genv", "UCX_TLS", "self,sm"]
