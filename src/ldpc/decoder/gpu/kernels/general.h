@@ -125,17 +125,16 @@ DEVICE_FN void update_columns(const Tile* tile, Step step, u32 iteration, const 
     float totals[VECTOR_FRAMES] = {0};  // Fixed-point sums must be exact, which in fp16 only short ones are.
     NO_UNROLL
     for (; start < end; start += GATHERS) {
-      Vector messages[GATHERS];
+      uint2 messages[GATHERS];
       UNROLL
       for (u32 i = 0; i < GATHERS; ++i) {
-        messages[i] =
-            as_vector(*line_of(&lane, layout->messages + tile->tables[layout->column_edges + min(start + i, end - 1)]));
+        messages[i] = *line_of(&lane, layout->messages + tile->tables[layout->column_edges + min(start + i, end - 1)]);
       }
       UNROLL
       for (u32 i = 0; i < GATHERS; ++i) {
         UNROLL
         for (u32 v = 0; v < kVectorWords; ++v) {
-          const word more = with_message(sum.words[v], messages[i].words[v], numbers);
+          const word more = with_message(sum.words[v], as_vector(messages[i]).words[v], numbers);
           sum.words[v] = start + i < end ? more : sum.words[v];
         }
       }
@@ -272,10 +271,10 @@ DEVICE_FN void store_frames(const Tile* tile, Step step, u32 iteration, Results 
     }
     if (ended == 0 || first_column >= batch->output_columns) continue;
     const Lane lane = lane_of(tile, lane_of_item(tile, item), iteration);
-    Vector posteriors[kNodeColumns];
+    uint2 posteriors[kNodeColumns];
     UNROLL
     for (u32 i = 0; i < kNodeColumns; ++i) {
-      posteriors[i] = as_vector(*line_of(&lane, min(first_column + i * kChunkNodes, batch->columns - 1)));
+      posteriors[i] = *line_of(&lane, min(first_column + i * kChunkNodes, batch->columns - 1));
     }
     UNROLL
     for (u32 k = 0; k < VECTOR_FRAMES; ++k) {
@@ -289,7 +288,7 @@ DEVICE_FN void store_frames(const Tile* tile, Step step, u32 iteration, Results 
         const u32 column = first_column + i * kChunkNodes;
         if (column >= batch->output_columns) continue;
         const u64 at = (u64)frame * batch->output_stride + column;
-        const word posterior = posteriors[i].words[k / LDPC_PACK];
+        const word posterior = as_vector(posteriors[i]).words[k / LDPC_PACK];
         if (results.bits) results.bits[at] = word_signs(decided(posterior, numbers)) >> k % LDPC_PACK & 1;
         if (results.soft) results.soft[at] = output_value(word_value(posterior, k % LDPC_PACK), numbers);
       }

@@ -37,7 +37,8 @@ typedef struct {
   word words[kVectorWords];
 } Vector;
 
-// In memory it is a uint2. Debian 12's Rusticl crashes on copying a struct with an array from or to there.
+// In memory it is a uint2. Debian 12's Rusticl crashes on copying a struct with an array from or to there. Debian
+// 13's may give every element of a local array the last value, if a loop assigns one such struct to each.
 STATIC_ASSERT(kVectorWords == 2, a_vector_is_a_uint2);
 
 DEVICE_FN Vector as_vector(uint2 stored) {
