@@ -46,8 +46,10 @@ function(tercet_add_tests component)
   endforeach()
   list(JOIN backends ":*/" others)
   if(TERCET_SANITIZERS)
-    # These walk whole standards through code that other tests reach too, and take minutes when instrumented.
-    string(APPEND others :LinkVectors.*:StandardCodes.EachMatches*:StandardCodes.DvbEncoders*)
+    # These walk whole standards, or gather statistics, through code that other tests reach too, and take many minutes
+    # when instrumented.
+    string(APPEND others :LinkVectors.*:StandardCodes.EachMatches*:StandardCodes.DvbEncoders*
+                         :Floor.Clears*:Floor.Intervals*:Floor.NeitherEffort*:Floor.Tempered*)
   endif()
   tercet_add_test(${component}.host ${component}_tests -Auto.*:*/${others})
   if(TERCET_SANITIZERS)
