@@ -66,6 +66,17 @@ def test_a_driver_that_has_no_times_yet_does_not_end_a_run(tercet, machine):
     assert '"frames":64' in tercet(*job, env=machine("full", "late")).stdout
 
 
+@pytest.mark.parametrize("decoder", [("--rule", "spa"), ("--rule", "spa", "--soft"), ("--rule", "ms")])
+def test_decode_catches_a_card_that_goes_wrong_only_in_large_batches(tercet, machine, decoder):
+    (tercet.folder / "ones.txt").write_text(("1 " * 324 + "\n") * 100)
+    words = tercet("ldpc", "encode", "wifi-648-1/2", "ones.txt").stdout.split()
+    (tercet.folder / "llrs.txt").write_text(" ".join("-4" if bit == "1" else "4" for bit in "".join(words)))
+    job = ("ldpc", "decode", "wifi-648-1/2", "llrs.txt", *decoder, "--device", "opencl:0")
+    assert len(set(tercet(*job, env=machine("full")).stdout.splitlines())) == 1
+    refused = tercet(*job, env=machine("full", "lossy"), status=1)
+    assert "frames that the host decoded again" in refused.stderr and not refused.stdout
+
+
 def test_a_named_card_is_refused_and_not_replaced(tercet, machine):
     refusal = tercet("mersenne", "factor", 67, 1, 40, "--device", "cuda", env=machine("full"), status=1)
     assert "card is full" in refusal.stderr

@@ -4,6 +4,7 @@
 //   full    it can allocate nothing
 //   slow    each build takes a minute
 //   late    it has no times for the commands that it has run
+//   lossy   of a copy of over 16 KiB from the card, the last half arrives as zeros
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 #include <unistd.h>
@@ -59,6 +60,15 @@ cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, con
   return driver->clBuildProgram(program, count, devices, options, notify, data);
 }
 
+cl_int download(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size, void* to,
+                cl_uint wait_count, const cl_event* waits, cl_event* event) {
+  if (is("lossy") && size > 16 << 10) {
+    std::memset(to, 0, size);
+    size /= 2;
+  }
+  return driver->clEnqueueReadBuffer(queue, buffer, blocks, offset, size, to, wait_count, waits, event);
+}
+
 cl_int profiling_info(cl_event event, cl_profiling_info query, size_t size, void* value, size_t* size_out) {
   return is("late") ? CL_PROFILING_INFO_NOT_AVAILABLE
                     : driver->clGetEventProfilingInfo(event, query, size, value, size_out);
@@ -78,6 +88,7 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* entr
   layer.clGetDeviceInfo = device_info;
   layer.clCreateBuffer = create_buffer;
   layer.clEnqueueNDRangeKernel = launch;
+  layer.clEnqueueReadBuffer = download;
   layer.clBuildProgram = build;
   layer.clGetEventProfilingInfo = profiling_info;
   *entries_out = std::min<cl_uint>(entries, sizeof layer / sizeof(void*));

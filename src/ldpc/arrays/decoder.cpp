@@ -9,7 +9,7 @@
 #include <set>
 #include <utility>
 
-#include "ldpc/arrays/array_decoder.hpp"
+#include "ldpc/arrays/host_recheck.hpp"
 #include "ldpc/decoder/device_decoder.hpp"
 #include "ldpc/link/rate_matching.hpp"
 #include "ldpc/options/decoder_options.hpp"
@@ -141,7 +141,9 @@ class DecodePool {
 
  private:
   [[nodiscard]] ArrayDecoders decoders_on(const Device& device, int threads) const {
-    return make_array_decoders(job_, device, threads, expected_frames_, forced_kind(), map_);
+    ArrayDecoders decoders = make_array_decoders(job_, device, threads, expected_frames_, forced_kind(), map_);
+    if (runs_kernels(device)) add_rechecks(decoders, job_, map_, device);
+    return decoders;
   }
 
   [[nodiscard]] bool is_small(std::size_t frames) const {

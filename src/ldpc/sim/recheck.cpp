@@ -1,7 +1,5 @@
 #include "ldpc/sim/recheck.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <iterator>
@@ -16,8 +14,6 @@ namespace {
 
 constexpr std::size_t kRecheckedOfEachSort = 4;
 constexpr double kShareForRechecks = 0.02;
-/// The host gives a frame up after so many edge updates, some tens of milliseconds, and then knows nothing of it.
-constexpr double kRecheckedUpdates = 5e6;
 /// Where rounding differs, a posterior below this may have either sign, and so may all of a frame that takes longer.
 constexpr float kClearPosterior = 0.05F;
 constexpr std::uint32_t kClearIterations = 25;
@@ -64,13 +60,7 @@ void Rechecker::recheck(Trials& trials, const Point& point, FrameRange frames, c
   const Stopwatch watch;
   compare(trials, point, frames.first, sample_of(tally, codewords), stop);
   seconds_spent_ += watch.seconds();
-  for (const Record& record : records_) {
-    // A sound device whose rounding is not the host's is contradicted now and then, but never mostly.
-    const std::uint64_t excused = experiment_.job()->is_bit_exact() ? 0 : std::max<std::uint64_t>(record.confirmed, 2);
-    if (record.contradicted <= excused) continue;
-    throw DeviceError(fmt::format("the LDPC kernel \"{}\" is wrong on {} of {} frames that the host decoded again",
-                                  tally.decoder, record.contradicted, record.contradicted + record.confirmed));
-  }
+  for (const Record& record : records_) record.frames.require_sound(*experiment_.job(), tally.decoder);
 }
 
 void Rechecker::compare(Trials& trials, const Point& point, std::uint64_t first, std::span<const Failure> sample,
@@ -78,11 +68,7 @@ void Rechecker::compare(Trials& trials, const Point& point, std::uint64_t first,
   const DecoderJob& job = *experiment_.job();
   const std::uint32_t blocks = experiment_.conditions().blocks;
   const std::size_t n = job.graph.n();
-  if (!host_) {
-    auto on_host = std::make_shared<DecoderJob>(job);
-    on_host->options.layout = Layout::tuned;
-    host_ = std::move(make_array_decoders(on_host, cpu_device(), 1, 1, "").front());
-  }
+  if (!host_) host_.emplace(job);
   const FramePlan* const plan = experiment_.frame_plan();
   std::vector<float> llrs;
   std::vector<std::uint8_t> sent;
@@ -101,30 +87,26 @@ void Rechecker::compare(Trials& trials, const Point& point, std::uint64_t first,
   if (std::ranges::any_of(llrs, [](float llr) { return std::isnan(llr); }))
     throw DeviceError("the LDPC link gives NaN");
 
-  Arithmetic brief = point.arithmetic;
-  const double affordable = std::max(kRecheckedUpdates / std::max(job.graph.edges(), 1U), 8.0);
-  brief.iterations = static_cast<std::uint32_t>(std::min<double>(brief.iterations, affordable));
   std::vector<std::uint8_t> bits(llrs.size());
   std::vector<float> posteriors(llrs.size());
   std::vector<std::uint32_t> iterations(sample.size());
   std::vector<std::uint8_t> converged(sample.size());
-  host_->decode(brief, {.frames = sample.size(), .floats = llrs, .output = {bits, posteriors, iterations, converged}},
-                stop);
+  const std::vector<bool> ended = host_->decode(
+      point.arithmetic, {.frames = sample.size(), .floats = llrs, .output = {bits, posteriors, iterations, converged}},
+      stop);
   if (stop.is_set()) return;
 
   for (std::size_t index = 0; index < sample.size(); ++index) {
     const Failure& counted = sample[index];
     Record& record = records_.at(counted.bit_errors != 0 ? 1 : 0);
     record.sampled = true;
-    const bool ended =
-        iterations[index] == point.arithmetic.iterations || (job.options.early_stop && converged[index] != 0);
-    if (!ended) continue;
+    if (!ended[index]) continue;
     const std::vector<std::uint32_t> columns = counted_columns(experiment_, counted.offset % blocks);
     const auto decided = std::span(bits).subspan(index * n, n);
     const auto is_wrong = [&](std::uint32_t column) { return decided[column] != sent[index * n + column]; };
     const auto errors = static_cast<std::uint32_t>(std::ranges::count_if(columns, is_wrong));
     if (job.is_bit_exact() ? errors == counted.bit_errors : (errors != 0) == (counted.bit_errors != 0)) {
-      ++record.confirmed;
+      ++record.frames.confirmed;
       continue;
     }
     const auto is_clear = [&](std::uint32_t column) {
@@ -134,7 +116,7 @@ void Rechecker::compare(Trials& trials, const Point& point, std::uint64_t first,
     const bool is_certain = errors == 0
                                 ? iterations[index] <= kClearIterations && std::ranges::all_of(columns, is_clear)
                                 : std::ranges::any_of(columns, is_clearly_wrong);
-    if (job.is_bit_exact() || is_certain) ++record.contradicted;
+    if (job.is_bit_exact() || is_certain) ++record.frames.contradicted;
   }
 }
 

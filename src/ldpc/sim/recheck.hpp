@@ -1,11 +1,11 @@
-// A proof takes a few small frames, and a driver can pass it and still go wrong at full size. So some of the frames
-// that a device counts, failed and not, are decoded again on the host.
+// Some of the frames that a device counts, failed and not, are decoded again on the host.
 #pragma once
 
 #include <array>
 #include <mutex>
+#include <optional>
 
-#include "ldpc/arrays/array_decoder.hpp"
+#include "ldpc/arrays/host_recheck.hpp"
 #include "ldpc/sim/trials.hpp"
 
 namespace tercet::ldpc {
@@ -24,8 +24,7 @@ class Rechecker {
   /// Of the frames that passed, or of those that failed.
   struct Record {
     bool sampled = false;
-    std::uint64_t confirmed = 0;
-    std::uint64_t contradicted = 0;
+    RecheckedFrames frames;
   };
 
   void compare(Trials& trials, const Point& point, std::uint64_t first, std::span<const Failure> sample,
@@ -33,7 +32,7 @@ class Rechecker {
 
   Experiment experiment_;
   std::mutex mutex_;
-  std::unique_ptr<ArrayDecoder> host_;
+  std::optional<HostRecheck> host_;
   std::array<Record, 2> records_;
   Stopwatch age_;
   double seconds_spent_ = 0;

@@ -23,6 +23,18 @@ TEST_P(DeviceArrays, PassWholeThroughThePinnedBuffers) {
   EXPECT_TRUE(made.posteriors == expected.posteriors);
 }
 
+// The host's recheck must not take them for the LLRs.
+TEST_P(DeviceArrays, PosteriorsMayReplaceTheLlrs) {
+  const Code code = Code::standard("wifi-648-1/2");
+  std::vector<float> values(std::size_t{5} * code.n());
+  std::minstd_rand random(4);
+  for (float& llr : values) llr = static_cast<float>(random() % 1000) / 100 - 2;
+  const DecoderOptions decoder = decoder_of(Rule::ms, Schedule::layered, Precision::f32, 1);
+  const Decoded expected = decode_all(code, decoder, on_device("cpu"), values);
+  Decoder(code, decoder, execution()).decode(values, {.posteriors = values});
+  EXPECT_TRUE(values == expected.posteriors);
+}
+
 // Each has a workspace of its own. The first batch of each needs no ticket, and the second fills the device thrice.
 TEST_P(DeviceArrays, StreamsDecodeSideBySideOnASpecialisedKernel) {
   if (!open_gpu(device()).traits().can_specialise) GTEST_SKIP() << "no run-time compiler";
