@@ -199,12 +199,31 @@ TEST(ReferenceDecoder, RoundsToHalfPrecision) {
   EXPECT_EQ(nearest_half(0x1p-25), 0);
 }
 
+/// Each parity bit is the sum of three of the k message bits.
+Code generator_code(std::uint32_t k, std::uint32_t parities) {
+  std::minstd_rand random;
+  std::vector<std::uint32_t> message(k);
+  std::iota(message.begin(), message.end(), 0);
+  std::vector<std::uint32_t> starts{0};
+  std::vector<std::uint32_t> columns;
+  for (std::uint32_t row = 0; row < parities; ++row) {
+    std::sample(message.begin(), message.end(), std::back_inserter(columns), 3, random);
+    columns.push_back(k + row);
+    starts.push_back(static_cast<std::uint32_t>(columns.size()));
+  }
+  return Code::from_rows(k + parities, std::move(starts), std::move(columns));
+}
+
 std::vector<Experiment> proved_experiments() {
   std::vector<Experiment> experiments;
   for (const Code& code : {Code::standard("wifi-648-1/2"), Code::standard("nr-bg2-z64"), single_check(2)}) {
     for (const DecoderOptions& decoder : {fixed_nms(6), float_spa(1), float_spa(50)}) {
       experiments.emplace_back(code, run_of(decoder, 0, 1));
     }
+  }
+  // On noise these multiply a rounding error many times in each iteration.
+  for (const Code& code : {Code::standard("nr-bg2-z16"), generator_code(40, 1200)}) {
+    experiments.emplace_back(code, run_of(decoder_of(Rule::spa, Schedule::layered, Precision::f32, 50), 0, 1));
   }
   return experiments;
 }
