@@ -33,7 +33,7 @@ def _require_counts(**counts: int) -> None:
 def md6_write_tree(
     path: StrOrBytesPath, tree: StrOrBytesPath, *, group_size: int = 0, **options: Unpack[HashOptions]
 ) -> str:
-    """`md6_file`, which also saves a tree file. `group_size` is 512 times a power of 4; 0 means 512 KiB."""
+    """`md6_file`, which also saves a tree file. `group_size` is 2 KiB, 8 KiB, ... 32 MiB; 0 means 512 KiB."""
     _require_counts(group_size=group_size)
     return _core.md6_write_tree(file_path(path), file_path(tree), group_size, *job_arguments(**options)).hex()
 
