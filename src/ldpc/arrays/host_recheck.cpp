@@ -63,6 +63,11 @@ bool overwrites_its_input(const FrameArrays& arrays) {
   return overlaps(arrays.output.bits) || overlaps(arrays.output.posteriors) || overlaps(arrays.output.fixed_posteriors);
 }
 
+/// OpenCL may take subnormal floats for 0, and the differences of values as small as these can be subnormal.
+bool has_tiny_values(std::span<const float> values, float factor) {
+  return std::ranges::any_of(values, [&](float value) { return value != 0 && std::abs(value * factor) < 1e-30F; });
+}
+
 /// In every array that it has.
 bool equals_the_hosts(const DecodeOutput& given, const DecodeOutput& host) {
   const auto same = [&](auto array) { return (given.*array).empty() || std::ranges::equal(given.*array, host.*array); };
@@ -128,6 +133,8 @@ class BatchRechecker {
       if (!ended[frame] || (!is_exact && (converged[frame] == 0 || iterations[frame] > kFirmIterations))) continue;
       const DecodeOutput device = given.part(frame, 1).output;
       const DecodeOutput host = again.part(frame, 1).output;
+      if (has_tiny_values(given.part(frame, 1).floats, map_->input_factor) || has_tiny_values(host.posteriors, 1))
+        continue;
       const bool agrees = is_exact ? equals_the_hosts(device, host) : has_the_firm_decisions(device, host, *map_);
       ++(agrees ? counts.confirmed : counts.contradicted);
     }
