@@ -45,11 +45,13 @@ function(tercet_add_tests component)
     tercet_add_test(${component}.${backend} ${component}_tests */${backend})
   endforeach()
   list(JOIN backends ":*/" others)
+  # These walk whole standards, or gather statistics, through code that other tests reach too, and take many minutes
+  # when instrumented or emulated.
   if(TERCET_SANITIZERS)
-    # These walk whole standards, or gather statistics, through code that other tests reach too, and take many minutes
-    # when instrumented.
-    string(APPEND others :LinkVectors.*:StandardCodes.EachMatches*:StandardCodes.DvbEncoders*
-                         :Floor.Clears*:Floor.Intervals*:Floor.NeitherEffort*:Floor.Tempered*)
+    string(APPEND others :LinkVectors.*:StandardCodes.EachMatches*:StandardCodes.DvbEncoders*)
+  endif()
+  if(TERCET_SANITIZERS OR CMAKE_CROSSCOMPILING)
+    string(APPEND others :Floor.Clears*:Floor.Intervals*:Floor.NeitherEffort*:Floor.Tempered*)
   endif()
   tercet_add_test(${component}.host ${component}_tests -Auto.*:*/${others})
   if(TERCET_SANITIZERS)
