@@ -10,12 +10,17 @@ namespace {
 class DeviceArrays : public testing::BackendTest {};
 TERCET_TEST_BACKENDS(DeviceArrays, gpu_backends);
 
+std::vector<float> mostly_positive_llrs(std::size_t count, std::minstd_rand& random) {
+  std::vector<float> llrs(count);
+  for (float& llr : llrs) llr = static_cast<float>(random() % 1000) / 100 - 2;
+  return llrs;
+}
+
 // Three and a half times the half of a pinned buffer, in and out.
 TEST_P(DeviceArrays, PassWholeThroughThePinnedBuffers) {
   const Code code = Code::standard("wifi-648-1/2");
-  std::vector<float> llrs(std::size_t{1400} * code.n());
   std::minstd_rand random(3);
-  for (float& llr : llrs) llr = static_cast<float>(random() % 1000) / 100 - 2;
+  const std::vector<float> llrs = mostly_positive_llrs(std::size_t{1400} * code.n(), random);
   const DecoderOptions decoder = decoder_of(Rule::ms, Schedule::layered, Precision::f32, 1);
   const Decoded expected = decode_all(code, decoder, on_device("cpu"), llrs);
   const Decoded made = decode_all(code, decoder, execution(), llrs);
@@ -26,9 +31,8 @@ TEST_P(DeviceArrays, PassWholeThroughThePinnedBuffers) {
 // The host's recheck must not take them for the LLRs.
 TEST_P(DeviceArrays, PosteriorsMayReplaceTheLlrs) {
   const Code code = Code::standard("wifi-648-1/2");
-  std::vector<float> values(std::size_t{5} * code.n());
   std::minstd_rand random(4);
-  for (float& llr : values) llr = static_cast<float>(random() % 1000) / 100 - 2;
+  std::vector<float> values = mostly_positive_llrs(std::size_t{5} * code.n(), random);
   const DecoderOptions decoder = decoder_of(Rule::ms, Schedule::layered, Precision::f32, 1);
   const Decoded expected = decode_all(code, decoder, on_device("cpu"), values);
   Decoder(code, decoder, execution()).decode(values, {.posteriors = values});
@@ -47,8 +51,7 @@ TEST_P(DeviceArrays, StreamsDecodeSideBySideOnASpecialisedKernel) {
   const auto decode = [&](ArrayDecoder& stream, unsigned seed) {
     std::minstd_rand random(seed);
     for (const std::size_t frames : {slots / 2 + 1, 2 * slots + 3}) {
-      std::vector<float> llrs(frames * code.n());
-      for (float& llr : llrs) llr = static_cast<float>(random() % 1000) / 100 - 2;
+      const std::vector<float> llrs = mostly_positive_llrs(frames * code.n(), random);
       Decoded made(frames, code.n());
       stream.decode(experiment.point(1).arithmetic, {.frames = frames, .floats = llrs, .output = made.output()}, {});
       const Decoded expected = decode_all(code, options, on_device("cpu"), llrs);
